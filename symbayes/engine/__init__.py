@@ -1,0 +1,1 @@
+"""Integrand -> reductions -> plan -> value. Knows no statistics."""

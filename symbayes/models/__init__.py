@@ -1,0 +1,1 @@
+"""Priors and models. Each only builds an integrand."""

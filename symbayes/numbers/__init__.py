@@ -1,0 +1,1 @@
+"""The edge: reading numbers and polynomials, and handing back SymPy and mpmath values."""

@@ -1,0 +1,1 @@
+"""The queries on a posterior. Knows no particular model."""
