@@ -1,0 +1,1 @@
+"""Fixed likelihood ratio models (Smith and Queen, 1996), and their applications."""
