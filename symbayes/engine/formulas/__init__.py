@@ -1,0 +1,1 @@
+"""Closed forms: values as SymPy expressions in symbolic counts, priors and entries."""
