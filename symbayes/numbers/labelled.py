@@ -14,7 +14,7 @@ from flint import fmpq
 
 from symbayes import limits
 from symbayes.errors import InputError
-from symbayes.numbers.scalars import Scalar, read_number
+from symbayes.numbers.scalars import Scalar, is_negative, read_number
 from symbayes.numbers.text import did_you_mean, quoted
 
 _ZERO = fmpq(0)
@@ -197,7 +197,7 @@ def read_count(value: Any, where: str, fractional: bool = False) -> Scalar:
     """One count: not negative, and whole unless ``fractional``. It may hold symbols."""
     count = read_number(value, where)
     rational = type(count) is fmpq
-    if (count < 0) if rational else count.is_negative:
+    if is_negative(count):
         raise InputError(f"{where}: a count cannot be negative, and this is {quoted(count)}")
     if not fractional and (count.q != 1 if rational else not count.free_symbols):
         raise InputError(f"{where}: a count must be a whole number, and this is {quoted(count)}")

@@ -47,6 +47,11 @@ def to_sympy(value: Scalar) -> sympy.Expr:
     return sympy.sympify(value, strict=True)
 
 
+def is_negative(value: Scalar) -> bool:
+    """Known to be negative. A symbol without assumptions is not."""
+    return bool(value.is_negative if is_sympy(value) else value < 0)
+
+
 def is_sympy(value: Any) -> bool:
     """Without importing SymPy, which is slow."""
     return hasattr(type(value), "is_Rational")
