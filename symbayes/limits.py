@@ -20,3 +20,5 @@ MODEL_FILE_BYTES = 5_000_000
 """A model file."""
 CELLS = 25_000_000
 """Cells of a matrix or of a sheet."""
+JOBS = 1024
+"""Local worker processes."""

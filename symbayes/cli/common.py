@@ -1,0 +1,103 @@
+"""The options and the output that commands share."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+
+from symbayes import limits
+from symbayes.cli.work import cluster, local_workers, progress_bar
+from symbayes.errors import InputError
+from symbayes.output import check_destination, write_whole
+
+Command: TypeAlias = Callable[..., Any]
+
+digits_option = click.option(
+    "--digits", type=click.IntRange(1, limits.DIGITS), metavar="D", help="Prove D digits."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Write JSON.")
+output_option = click.option(
+    "--output", "-o", metavar="FILE", help="Write to FILE in place of standard output."
+)
+
+
+def model_options(command: Command) -> Command:
+    """MODEL, --z and --counts, which reach the command as ``file``, a ``ModelFile``."""
+
+    @click.argument("model", required=False)
+    @click.option("--z", "--Z", "z", metavar="FILE", help="The matrix Z, in place of MODEL.")
+    @click.option("--counts", metavar="FILE", help="The counts, in place of any in MODEL.")
+    @wraps(command)
+    def run(model: str | None, z: str | None, counts: str | None, **others: Any) -> Any:
+        if (model is None) == (z is None):
+            raise click.UsageError("give either a model file or --z FILE")
+        from symbayes.files.model_file import load, load_tables
+
+        file = load(model, counts) if model is not None else load_tables(str(z), counts)
+        if others.get("output") not in (None, "-"):
+            check_destination(others["output"], file.inputs)
+        return command(file=file, **others)
+
+    return run
+
+
+def work_options(command: Command) -> Command:
+    """--budget, --jobs and --scheduler, which reach the command as ``options`` for a posterior."""
+
+    @click.option(
+        "--budget",
+        type=float,
+        default=60,
+        metavar="SECONDS",
+        help="Refuse a query estimated to take longer (default 60).",
+    )
+    @click.option(
+        "--jobs", "-j", type=click.IntRange(1, limits.JOBS), metavar="N", help="Use N processes."
+    )
+    @click.option("--scheduler", metavar="ADDRESS", help="Use the Dask cluster at ADDRESS.")
+    @wraps(command)
+    def run(budget: float, jobs: int | None, scheduler: str | None, **others: Any) -> Any:
+        if jobs and scheduler:
+            raise click.UsageError("give --jobs or --scheduler, not both")
+        if not budget > 0:
+            raise click.BadParameter("give a positive number of seconds", param_hint="--budget")
+        with ExitStack() as stack:
+            options: dict[str, Any] = {"budget": budget}
+            if scheduler:
+                options["executor"] = stack.enter_context(cluster(scheduler))
+            elif jobs and jobs > 1:
+                options["executor"] = stack.enter_context(local_workers(jobs))
+            if sys.stderr.isatty():
+                options["progress"] = stack.enter_context(progress_bar)
+            return command(options=options, **others)
+
+    return run
+
+
+def emit(text: str, output: str | None = None, inputs: Iterable[str | Path] = ()) -> None:
+    """A command's result: to ``output`` if one was named, or else to standard output."""
+    progress_bar.clear()
+    text = text if text.endswith("\n") else text + "\n"
+    if output not in (None, "-"):
+        write_whole(str(output), text, inputs)
+        return
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError as error:
+        # Python flushes again at exit, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"cannot write the output: {error.strerror}") from None
+
+
+def json_text(data: Any) -> str:
+    return json.dumps(data, indent=2, allow_nan=False)

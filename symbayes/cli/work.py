@@ -1,0 +1,92 @@
+"""Long jobs at the command line: workers, a cluster, and a progress bar."""
+
+from __future__ import annotations
+
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from symbayes.errors import InputError
+from symbayes.numbers.text import require, terminal_text
+
+_PATIENCE_SECONDS = 0.5
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ctrl-C must stop the workers too, so here Python handles it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def local_workers(jobs: int) -> Iterator[Any]:
+    from loky import ProcessPoolExecutor
+
+    # The workers leave Ctrl-C to this process, and so print no tracebacks.
+    ignore = (signal.SIGINT, signal.SIG_IGN)
+    executor = ProcessPoolExecutor(jobs, initializer=signal.signal, initargs=ignore)
+    try:
+        with _interruptible():
+            yield executor
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[Any]:
+    distributed = require("distributed", "cluster")
+    try:
+        client = distributed.Client(address, timeout=5, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler: no Dask scheduler answers at {address}: {error}") from None
+    with client, _interruptible():
+        yield client.get_executor(pure=False)
+
+
+class _ProgressBar:
+    """On standard error, once a job has proved long. It leaves nothing behind."""
+
+    def __init__(self) -> None:
+        self.display: Any = None
+        self.since = 0.0
+
+    def __enter__(self) -> _ProgressBar:
+        self.since = time.monotonic()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()
+
+    def __call__(self, task: str, fraction: float) -> None:
+        if self.display is None:
+            if time.monotonic() - self.since < _PATIENCE_SECONDS:
+                return
+            self._start()
+        self.display.update(0, description=terminal_text(task), completed=fraction, refresh=False)
+
+    def _start(self) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+        self.display = Progress(
+            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+        )
+        self.display.add_task("", total=1)
+        self.display.start()
+        # Ctrl-C ends the process at once, which would leave the cursor hidden.
+        self.display.console.show_cursor(True)
+
+    def clear(self) -> None:
+        if self.display is not None:
+            self.display.stop()
+            self.display = None
+
+
+progress_bar = _ProgressBar()
