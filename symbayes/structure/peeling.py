@@ -1,0 +1,80 @@
+"""Orders of rows, found from the end: a row can come last only if it has a column of its own.
+
+Taking any row that may come last never spoils the rest, under each of the rules here. Were the row
+needed earlier, the first later row to hold all its shared columns could take its place. So a peel
+that stalls proves that no order meets its rule.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from symbayes.structure.signs import is_at_most
+
+Row: TypeAlias = Mapping[int, Any]
+Rule: TypeAlias = Callable[[Row, Row], bool]
+"""Whether the second row can be the parent of one that shares the first's entries."""
+
+
+class Peel(NamedTuple):
+    """``order`` can follow the ``core``, of which no row can come last."""
+
+    core: list[int]
+    order: list[int]
+    own: dict[int, int]
+    """For each row in the order, one column that is new in it."""
+
+
+def holders(rows: Sequence[Row], among: Iterable[int]) -> dict[int, dict[int, None]]:
+    """The rows that hold each column, as an ordered set."""
+    found: dict[int, dict[int, None]] = {}
+    for i in among:
+        for j in rows[i]:
+            found.setdefault(j, {})[i] = None
+    return found
+
+
+def contains(shared: Row, parent: Row) -> bool:
+    """Condition (ii) of Definition 3.1."""
+    return shared.keys() <= parent.keys()
+
+
+def dominates(shared: Row, parent: Row, at_most: Callable[[Any, Any], bool] = is_at_most) -> bool:
+    """Conditions (ii) and (iii) of Definition 3.1."""
+    return (
+        contains(shared, parent)
+        and all(at_most(entry, parent[j]) for j, entry in shared.items())
+        and shared != parent
+    )
+
+
+def peel(rows: Sequence[Row], rule: Rule | None = None, among: Iterable[int] | None = None) -> Peel:
+    """Without a rule, a column of its own is all that a row needs."""
+    left = dict.fromkeys(range(len(rows)) if among is None else among)
+    held = holders(rows, left)
+    if rule is not None:
+        # A likely parent has a large entry, so it is met early in a column that many rows hold.
+        held = {
+            j: dict.fromkeys(sorted(found, key=lambda i: rows[i][j] != 1))
+            for j, found in held.items()
+        }
+    waiting, own = list(left), {}
+    while waiting:
+        i = waiting.pop()
+        if i not in left:
+            continue
+        shared = {j: entry for j, entry in rows[i].items() if len(held[j]) > 1}
+        if len(shared) == len(rows[i]):
+            continue
+        if rule is not None and shared:
+            candidates = min((held[j] for j in shared), key=len)
+            if not any(p != i and rule(shared, rows[p]) for p in candidates):
+                continue
+        del left[i]
+        own[i] = next(j for j in rows[i] if j not in shared)
+        for j in rows[i]:
+            del held[j][i]
+            if len(held[j]) == 1:
+                waiting.extend(held[j])
+    return Peel(list(left), list(reversed(own)), own)
