@@ -12,6 +12,7 @@ from symbayes.numbers.labelled import read_count
 from symbayes.numbers.scalars import NUMBER, read_rational
 from symbayes.numbers.text import quoted
 
+ZEROS = ("", "-", "–", "—", ".")
 _MONTH = (
     r"(?:j[aä]n|f[eé][bv]|m[aä]r|mrz|a[pvb]r|ma[yi]|ju[nli]|a[ug]|aoû|sep|o[ck]t|nov|d[eé][cz]|ene|dic)"
     r"[^\W\d]{0,6}\.?"
@@ -56,7 +57,7 @@ def refuse_date(cell: str, where: str) -> InputError:
 
 def read_entry(cell: str, where: str) -> fmpq:
     """An entry of a matrix. These are never in the thousands, so a comma is a decimal mark."""
-    if cell in ("", "-", "–", "—", "."):
+    if cell in ZEROS:
         return fmpq(0)
     if is_date(cell):
         raise refuse_date(cell, where)

@@ -10,15 +10,17 @@ import sys
 import warnings
 import zipfile
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import compress
 from pathlib import Path
 from typing import Any, NoReturn
 
 from symbayes import limits
 from symbayes.errors import InputError
+from symbayes.files.cells import is_number
 from symbayes.numbers.labelled import loose
 from symbayes.numbers.text import did_you_mean, quoted
 
@@ -42,6 +44,30 @@ class Grid:
 
     def __getitem__(self, part: slice) -> Grid:
         return Grid(self.name, self.rows[part], self.lines[part], self.delimiter)
+
+    def column(self, j: int) -> list[str]:
+        return [row[j] for row in self.rows]
+
+    def without(self, unwanted: Callable[[Row], bool]) -> Grid:
+        kept = [not unwanted(row) for row in self.rows]
+        rows, lines = list(compress(self.rows, kept)), array("L", compress(self.lines, kept))
+        return Grid(self.name, rows, lines, self.delimiter)
+
+    def split_on_spaces(self) -> Grid:
+        """A table typed as in a paper, if it has no other delimiter."""
+        if any(len(row) > 1 for row in self.rows):
+            return self
+        rows = [row if row[0].startswith("#") else tuple(row[0].split()) for row in self.rows]
+        return Grid(self.name, rows, self.lines, self.delimiter)
+
+    def with_corner(self) -> Grid:
+        """R leaves out the cell above its row names."""
+        header, *body = self.rows
+        if not body or len(header) != len(body[0]) - 1 or any(map(is_number, header)):
+            return self
+        if not any(row[-1] for row in body):
+            return self
+        return Grid(self.name, [("", *header), *body], self.lines, self.delimiter)
 
     def used_columns(self) -> list[int]:
         width = max(map(len, self.rows), default=0)
@@ -121,8 +147,12 @@ def _collect(name: str, rows: Iterable[tuple[int, Row]], delimiter: str = "") ->
 def _read_text(text: str, name: str) -> Grid:
     from clevercsv import Sniffer
 
+    if (nul := text.find("\0")) >= 0:
+        line = text.count("\n", 0, nul) + 1
+        raise InputError(f"{name}, line {line}: there is a NUL character; save the table as CSV")
     lines = (found[0] for found in re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text))
-    sample = "\n".join(re.findall(r"(?m)^(?!# ).+$", text[:20_000].replace("\r", "\n"))[:100])
+    head = text[:20_000].splitlines()[:100]
+    sample = "\n".join(line for line in head if line and not line.startswith("# "))
     dialect = Sniffer().sniff(sample, delimiters=[",", ";", "\t"]) if sample.strip() else None
     delimiter = dialect.delimiter if dialect else ","
     reader = csv.reader(lines, delimiter=delimiter or "\0", skipinitialspace=True)

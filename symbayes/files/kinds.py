@@ -158,9 +158,9 @@ def _sets(file: Section, model: Any) -> Any:
 def _records(file: Section, model: Any, is_table: bool) -> Any:
     """Counts given as rows: some cells, and then the count."""
     if path := file.file("counts"):
-        from symbayes.files.counts import read_records_file
+        from symbayes.files.records import read_intervals_file, read_table_file
 
-        tally = read_records_file(path, list(model.factors) if is_table else None)
+        tally = read_table_file(path, model.factors) if is_table else read_intervals_file(path)
         file.notes.extend(tally.notes)
         return tally.counts
     rows = file.get("counts", list, dict, default={})

@@ -1,66 +1,22 @@
-"""Matrices and draws from table files."""
+"""Matrices from table files."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from symbayes.errors import InputError
-from symbayes.files.cells import is_date, is_number, read_entry, refuse_date
+from symbayes.files.cells import ZEROS, is_date, is_number, read_entry, refuse_date
 from symbayes.files.grid import Grid, Row, read_grid
-from symbayes.numbers.labelled import Table, read_labels, read_matrix
+from symbayes.files.trimming import is_total, trimmed
+from symbayes.numbers.labelled import Table, loose, read_labels, read_matrix
 from symbayes.numbers.text import quoted
-
-if TYPE_CHECKING:
-    import numpy
 
 # The days since 1900 that spreadsheets give to the dates of this century.
 _SERIAL_DATES = range(36526, 73051)
-
-
-def without_prose(grid: Grid, is_data: Callable[[str], bool] = lambda cell: False) -> Grid:
-    """Without comments, and the titles above and the notes below the table."""
-    kept = [i for i, row in enumerate(grid.rows) if not row[0].startswith("# ") or is_data(row[0])]
-    if len(kept) < len(grid.rows):
-        grid = replace(grid, rows=[grid.rows[i] for i in kept], lines=[grid.lines[i] for i in kept])
-    rows, start, end = grid.rows, 0, len(grid.rows)
-
-    def filled(i: int) -> list[str]:
-        return [cell for cell in rows[i] if cell]
-
-    def is_prose(i: int) -> bool:
-        first, *others = filled(i)
-        alone = not others or (len(others) == 1 and first.endswith(":"))
-        return alone and not (is_number(first) or is_date(first) or is_data(first))
-
-    if not rows:
-        grid.fail("there is nothing in it but comments")
-    wide = max(len(filled(i)) for i in range(min(end, 50))) > 1
-    while start < min(end - 1, 20) and is_prose(start):
-        # In a single column the last line of prose is the header.
-        if not wide and not is_prose(start + 1) and grid.lines[start + 1] == grid.lines[start] + 1:
-            break
-        if (
-            not wide
-            and not any(
-                grid.lines[i + 1] > grid.lines[i] + 1 for i in range(start, min(end - 1, 5))
-            )
-            and " " not in filled(start)[0]
-        ):
-            break
-        start += 1
-    # A note follows an empty line, or is a phrase: a lone word may be a label with nothing beside it.
-    last = end
-    while last > start + 1 and end - last < 20 and is_prose(last - 1):
-        last -= 1
-        if grid.lines[last] > grid.lines[last - 1] + 1 or re.search(
-            r":|( \S+){3}", filled(last)[0]
-        ):
-            end = last
-    return grid[start:end]
+_REMARKS = ("note", "remark", "comment")
 
 
 def read_matrix_file(
@@ -74,21 +30,21 @@ def read_matrix_file(
     ``unit`` says that entries lie in [0, 1], which tells them from labels that are numbers.
     ``symbolic`` gives the value of a cell that holds symbols, and None for any other.
     """
-    grid = _split_on_spaces(without_prose(read_grid(path, name)))
+
+    def is_symbolic(cell: str) -> bool:
+        return symbolic is not None and symbolic(cell) is not None
+
+    def is_text(cell: str) -> bool:
+        return not (cell in ZEROS or is_number(cell) or is_symbolic(cell))
+
+    grid = trimmed(read_grid(path, name).split_on_spaces(), is_symbolic).with_corner()
     width = grid.used_columns()[-1] + 1
-    if len(grid.rows[0]) == width - 1 and not any(map(is_number, grid.rows[0])):
-        # R writes no corner cell.
-        grid = replace(grid, rows=[("", *grid.rows[0]), *grid.rows[1:]])
     for i, row in enumerate(grid.rows):
         if len(row) < width:
             grid.fail(
                 f"{name} is ragged: this row has {len(row)} cells, and another has {width}", i
             )
     grid = grid.rectangular()
-
-    def is_text(cell: str) -> bool:
-        dash = cell in ("", "-", "–", "—", ".")
-        return not (dash or is_number(cell) or (symbolic and symbolic(cell) is not None))
 
     def entry(i: int, j: int) -> Any:
         cell = grid.rows[i][j]
@@ -103,6 +59,8 @@ def read_matrix_file(
     rows = grid.rows
     if len(rows[0]) == 3 and len(rows) > 1 and all(is_text(r[0]) and is_text(r[1]) for r in rows):
         return _from_triples(grid, int(is_text(rows[0][2])), entry, name)
+    grid = _labels_first(grid, is_text)
+    rows = grid.rows
     top, left = _margins(rows, is_text, unit)
     body = [[entry(i, j) for j in range(left, len(rows[0]))] for i in range(top, len(rows))]
     table = read_matrix(body, f"{grid.name}: {name}")
@@ -121,11 +79,25 @@ def _labels(cells: Sequence[str], where: str) -> tuple[str, ...]:
     return read_labels(cells, where)
 
 
-def _split_on_spaces(grid: Grid) -> Grid:
-    """A matrix typed as in a paper."""
-    if all(len(row) == 1 for row in grid.rows) and len(grid.rows[-1][0].split()) > 1:
-        return replace(grid, rows=[tuple(row[0].split()) for row in grid.rows])
-    return grid
+def _labels_first(grid: Grid, is_text: Callable[[str], bool]) -> Grid:
+    """Under a header, the first column of words holds the labels; others are remarks or totals."""
+    header, *body = grid.rows
+    if not body or not all(map(is_text, header[1:-1])):
+        return grid
+    cells = list(zip(*body, strict=True))
+    words = [
+        j
+        for j, column in enumerate(cells)
+        if loose(header[j]).removesuffix("s") in _REMARKS
+        or (not is_number(header[j]) and all(is_text(c) and not is_date(c) for c in column))
+    ]
+    labels = [j for j in words if len(set(cells[j]) - {""}) == len(body)][:1]
+    order = labels + [j for j in range(len(header)) if j not in words or (j == 0 and not labels)]
+    if len(order) > 2 and is_total(header[order[-1]]):
+        order.pop()
+    return (
+        replace(grid, rows=[tuple(row[j] for j in order) for row in grid.rows]) if order else grid
+    )
 
 
 def _from_triples(grid: Grid, top: int, entry: Callable[[int, int], Any], name: str) -> Table:
@@ -159,100 +131,26 @@ def _margins(rows: list[Row], is_text: Callable[[str], bool], unit: bool) -> tup
             return False
         return len(texts) > len(others) or (bool(texts) and numbering(others, 2))
 
-    framed = not corner and all(across) and all(down)
-    if (is_text(corner) and not is_date(corner)) or framed:
+    if (corner and not is_text(corner)) or is_date(corner) or not (corner or all([*across, *down])):
+        # The corner is an entry, unless it begins a margin.
+        top, left = (
+            naming(cells) or (unit and numbering(cells, 3) and counting(cells))
+            for cells in (rows[0], [corner, *down])
+        )
+        if corner or not (naming(across) and naming(down)):
+            return int(top), int(left)
+    if not corner:
         dense = all(all(row[1:]) for row in rows)
-        top = naming(across) or numbering(across, 2) or (framed and dense and counting(across))
-        left = naming(down) or (framed and top and bool(down))
-        if framed and naming(down) and dense:
-            top = True
-        if corner and top and not left:
-            left = bool(down) and numbering(down, 2) and ("0" not in down or counting(down))
-        # A corner that is text belongs to one margin or the other.
-        if corner and not (top or left):
-            top, left = (
-                (not across) or any(map(is_text, across)),
-                any(map(is_text, down)) or not down,
-            )
-        return int(top), int(left)
-    first_row, first_column = rows[0], [corner, *down]
-    top = naming(first_row) or (unit and numbering(first_row, 3) and counting(first_row))
-    left = naming(first_column) or (unit and numbering(first_column, 3) and counting(first_column))
-    return int(top), int(left)
-
-
-def read_draws(paths: Iterable[str | Path]) -> dict[str, numpy.ndarray]:
-    """For each numeric column, chains x draws. A file is a chain, unless it has a chain column."""
-    import numpy
-
-    chains = [chain for path in paths for chain in _read_chains(path)]
-    if not chains:
-        raise InputError("there are no files of draws")
-    first, columns = chains[0]
-    for name, chain in chains:
-        if chain.keys() != columns.keys():
-            odd = min(chain.keys() ^ columns.keys())
-            raise InputError(f"{first} and {name} differ: only one has the column {quoted(odd)}")
-        lengths = [len(next(iter(each.values()))) for each in (columns, chain)]
-        if lengths[0] != lengths[1]:
-            raise InputError(
-                f"chains must be equally long: {first} has {lengths[0]} draws, {name} {lengths[1]}"
-            )
-    return {column: numpy.array([chain[column] for _, chain in chains]) for column in columns}
-
-
-def _read_chains(path: str | Path) -> list[tuple[str, dict[str, numpy.ndarray]]]:
-    import numpy
-
-    grid = read_grid(path, "draws")
-    # Stan may save its warm-up, and writes this comment where that ends.
-    ends = (i for i, row in enumerate(grid.rows) if row[0].startswith("# Adaptation terminated"))
-    warm_up = next((grid.lines[i] for i in ends), 0)
-    kept = [i for i, row in enumerate(grid.rows) if not row[0].startswith("#")]
-    grid = replace(grid, rows=[grid.rows[i] for i in kept], lines=[grid.lines[i] for i in kept])
-    grid = without_prose(grid)
-    if len(grid.rows) > 1 and len(grid.rows[0]) == len(grid.rows[1]) - 1:
-        grid = replace(grid, rows=[("", *grid.rows[0]), *grid.rows[1:]])
-    grid = grid.rectangular()
-    header = grid.rows[0]
-    if all(is_number(cell) for cell in header if cell):
-        grid.fail("the first line must name the columns", 0)
-    read_labels(filter(None, header), grid.where(0))
-    body = grid[max(1, sum(line < warm_up for line in grid.lines)) :]
-    if not body.rows:
-        grid.fail("there are no draws in it")
-    columns, chain_of = {}, None
-    for name, cells in zip(header, zip(*body.rows, strict=True), strict=True):
-        if name.lower().strip("._") == "chain":
-            chain_of = cells
-        elif name and any(map(is_number, cells)):
-            columns[name] = _floats(body, name, cells)
-    if not columns:
-        grid.fail("no column holds numbers")
-    if chain_of is None:
-        return [(grid.name, columns)]
-    members: dict[str, list[int]] = {}
-    for i, chain in enumerate(chain_of):
-        members.setdefault(chain, []).append(i)
-    return [
-        (f"{grid.name} (chain {chain})", {name: v[index] for name, v in columns.items()})
-        for chain, index in zip(members, map(numpy.array, members.values()), strict=True)
-    ]
-
-
-def _floats(grid: Grid, name: str, cells: Sequence[str]) -> numpy.ndarray:
-    import numpy
-
-    def read(i: int, cell: str) -> float:
-        try:
-            return float(cell.replace(",", "."))
-        except ValueError:
-            if not is_number(cell):
-                return (
-                    float("nan")
-                    if cell in ("", "NA")
-                    else grid.fail(f"in column {quoted(name)}, {quoted(cell)} is not a number", i)
-                )
-            return float(read_entry(cell, grid.where(i)))
-
-    return numpy.fromiter(map(read, range(len(cells)), cells), float, len(cells))
+        top = (
+            naming(across)
+            or numbering(across, 2)
+            or (dense and len(across) > 1 and counting(across))
+        )
+        both = top or (dense and naming(down))
+        return int(both), int(both and bool(down))
+    top, left = naming(across) or numbering(across, 2), naming(down)
+    if not left and (top or any(map(is_text, across))):
+        top = True
+        left = numbering(down, 2) and ("0" not in down or counting(down))
+    # A corner that is text belongs to one margin at least.
+    return (int(top), int(left)) if top or left else (int(not across), int(not down))

@@ -58,7 +58,7 @@ def label_text(label: Any) -> str:
 
 def loose(label: Any) -> str:
     """What is left of a label without its case, its padding and the encoding of its accents."""
-    return " ".join(unicodedata.normalize("NFC", label_text(label)).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", label_text(label)).casefold().split())
 
 
 class Labels:

@@ -52,7 +52,7 @@ def read_event(value: Any, variables: Container[str] | None = None) -> list[Poly
     if isinstance(value, str):
         parser = _Parser(value, variables, "event")
         return parser.finish(parser.conjunction())
-    if isinstance(value, list | tuple) or type(value).__name__ == "And":
+    if (isinstance(value, list | tuple) and value) or type(value).__name__ == "And":
         parts = getattr(value, "args", value)
         return [each for part in parts for each in read_event(part, variables)]
     if hasattr(value, "gts"):
@@ -84,11 +84,11 @@ class _Arithmetic:
         if len(parts) == 1:
             return parts[0]
         # Unlike denominators multiply, so the size of a sum is checked as it grows.
-        half = len(parts) // 2
-        if half > 8 and sum(map(_bits, parts)) > _COEFFICIENT_BITS:
-            parts = [self.add(parts[:half]), self.add(parts[half:])]
-            self._admit(0, 0, max(map(_bits, parts)))
-        return Polynomial.sum(parts)
+        if len(parts) > 2 and sum(map(_bits, parts)) > _COEFFICIENT_BITS:
+            parts = [self.add(parts[: len(parts) // 2]), self.add(parts[len(parts) // 2 :])]
+        total = Polynomial.sum(parts)
+        self._admit(0, 0, _bits(total))
+        return total
 
     def multiply(self, left: Polynomial, right: Polynomial) -> Polynomial:
         degree = left.degree() + right.degree()

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from decimal import Decimal
+from math import log10
 from typing import TYPE_CHECKING, Any
 
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpz
 from mpmath import mpf
-from mpmath.libmp import from_float, from_man_exp, to_str
+from mpmath.libmp import from_float, from_int, from_man_exp, mpf_mul, mpf_pow_int, to_str
 
 from symbayes.numbers.scalars import Scalar, is_sympy, normal, to_sympy
 
@@ -81,10 +82,7 @@ def decimal_text(value: Any, digits: int = 6) -> str:
     elif hasattr(value, "_mpf_"):
         parts = value._mpf_
     elif type(number := normal(value)) is fmpq:
-        # Rounding twice could go astray only if the first result were a tie, hence the margin.
-        shift = 4 * digits + 64 + number.q.bit_length() - number.p.bit_length()
-        scaled = (abs(number.p) << max(shift, 0)) // (number.q << max(-shift, 0))
-        parts = from_man_exp(int(scaled if number > 0 else -scaled), -shift)
+        parts = _rounded(number, digits)
     else:
         rounded = number.evalf(digits + 20)
         if not rounded.is_Float:
@@ -92,6 +90,20 @@ def decimal_text(value: Any, digits: int = 6) -> str:
         parts = rounded._mpf_
     text = to_str(parts, digits, strip_zeros=False, min_fixed=-5)
     return "0" if text == "0.0" else text.replace(".e", "e").removesuffix(".")
+
+
+def _rounded(number: fmpq, digits: int) -> tuple[Any, ...]:
+    """Rounded exactly, as mpmath's own printing can go the wrong way near a tie."""
+    if not number:
+        return from_float(0.0)
+    # A power of ten that leaves at least ``digits`` digits before the point.
+    power = digits + 2 + int((number.q.bit_length() - number.p.bit_length()) * log10(2))
+    top, bottom = abs(number.p) * fmpz(10) ** max(power, 0), number.q * fmpz(10) ** max(-power, 0)
+    spare = len(str(scaled := top // bottom)) - digits
+    mantissa = (scaled + 5 * 10 ** (spare - 1)) // 10**spare
+    bits = 4 * digits + 64
+    scale = mpf_pow_int(from_int(10), spare - power, bits)
+    return mpf_mul(from_int(int(mantissa if number > 0 else -mantissa)), scale, bits)
 
 
 def exact_text(value: Any, most: int | None = None) -> str | None:
