@@ -64,6 +64,8 @@ def read_entry(cell: str, where: str) -> fmpq:
     text = _plain(cell).replace("⁄", "/")
     if mixed := _MIXED.fullmatch(text):
         return int(mixed[1]) + read_rational(mixed[2], where)
+    if re.search(r"[\d.,][eE][+-]?0*[1-9]\d{3}", text):
+        raise InputError(f"{where}: the exponent of {quoted(cell)} is past the limit of 999")
     text = text.replace(",", ".")
     return read_rational(text if NUMBER.fullmatch(text) else cell, where)
 

@@ -39,6 +39,10 @@ def _words(name: str) -> list[str]:
     return "".join(c if c.isalnum() else " " for c in loose(name)).split()
 
 
+def names_id(name: str) -> bool:
+    return bool(_ID_WORDS.intersection(_words(name))) and "of" not in _words(name)
+
+
 def count_column(grid: Grid, header: Sequence[str], among: Sequence[int]) -> int | None:
     """The column whose name says that it holds counts."""
     clear = [j for j in among if _COUNT_WORDS.intersection(_words(header[j]))]
@@ -202,8 +206,7 @@ class _Reader:
         return best[0]
 
     def _is_id(self, j: int) -> bool:
-        named = _ID_WORDS.intersection(_words(self.header[j]))
-        return bool(named) and (j in self.numeric or not self._share_known(j))
+        return names_id(self.header[j]) and (j in self.numeric or not self._share_known(j))
 
     def _may_count(self, j: int, labels_repeat: bool) -> bool:
         """Not if the column identifies the lines, or holds shares beside the counts."""

@@ -157,7 +157,7 @@ def _read_text(text: str, name: str) -> Grid:
     delimiter = dialect.delimiter if dialect else ","
     reader = csv.reader(lines, delimiter=delimiter or "\0", skipinitialspace=True)
     try:
-        rows = ((reader.line_num, tuple(map(str.strip, row))) for row in reader)
+        rows = ((reader.line_num, tuple(map(sys.intern, map(str.strip, row)))) for row in reader)
         return _collect(name, rows, delimiter)
     except csv.Error as error:
         raise InputError(f"{name}, line {reader.line_num}: {error}; check its quotes") from None

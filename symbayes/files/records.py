@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 
 from symbayes.files.cells import ZEROS, is_number, read_entry
-from symbayes.files.counts import Tally, count_column, observations_note, read_tallies
+from symbayes.files.counts import Tally, count_column, names_id, observations_note, read_tallies
 from symbayes.files.grid import Grid, read_grid
 from symbayes.files.trimming import trimmed
 from symbayes.numbers.labelled import Labels, loose
@@ -66,5 +66,5 @@ def _tally(
         counts[keys[record]] += weights[i]
     if counts_at is not None:
         return Tally(dict(counts))
-    unused = [header[j] for j in others if header[j] and is_number(grid.rows[0][j])]
+    unused = [header[j] for j in others if not names_id(header[j]) and is_number(grid.rows[0][j])]
     return Tally(dict(counts), [observations_note(grid, "", unused)])

@@ -28,6 +28,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     # Parsing a dotted key takes quadratic time.
     if re.search(rf"(?m)^[^=\n#,.]*+(?:\.[^=\n#,.]*+){{{limits.NESTING}}}", lines):
         raise InputError(f"{path}: the nesting is past the limit of {limits.NESTING}")
+    exponents = re.findall(r"[\d.][eE][+-]?0*(\d{1,6})", lines.replace("_", ""))
+    if sum(map(int, exponents)) > 10 * limits.MODEL_FILE_BYTES:
+        raise InputError(f"{path}: its numbers, written out, are past the limit of its size")
     try:
         data = tomllib.loads(lines, parse_float=lambda text: Written(text.replace("_", "")))
     except tomllib.TOMLDecodeError as error:

@@ -112,6 +112,9 @@ class _Arithmetic:
         terms = min(comb(n + size - 1, n), comb(degree + width, width)) if size else 0
         bits = n * (_bits(base) + (size - 1).bit_length())
         self._admit(degree, min(terms, 10**9) * _weight(width), bits)
+        if size == 1 and n:
+            ((monomial, c),) = base.terms.items()
+            return Polynomial({tuple((name, e * n) for name, e in monomial): c**n})
         return base**n
 
     def inverse(self, divisor: Polynomial) -> Polynomial:
@@ -241,7 +244,9 @@ class _Parser(_Arithmetic):
 
     def atom(self) -> Polynomial:
         if self.kind == "number":
-            return Polynomial.constant(read_number(self.take(), self.where or "polynomial"))
+            number = Polynomial.constant(read_number(self.take(), self.where or "polynomial"))
+            self._admit(0, 1, _bits(number))
+            return number
         if self.kind == "name":
             name = self.take()
             known = self.variables is None or name in self.variables
