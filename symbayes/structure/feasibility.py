@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from flint import fmpq, fmpz
 
-from symbayes.structure.linear import solve, transpose
+from symbayes.structure.linear import System, dot
 from symbayes.structure.peeling import Row, holders
 
 
@@ -38,21 +38,20 @@ def _optimal_prices(
     """The dual solution, by Bland's rule; None if the basis is no place to start."""
     size = len(right)
     while len(basis) == size:
-        chosen = [columns[j] for j in basis]
-        matrix = transpose(chosen, size)
         try:
-            values = solve(matrix, right)
+            system = System([columns[j] for j in basis])
+            values = system.solve(right)
         except ZeroDivisionError:
             break
         if min(values) < 0:
             break
         if not any(value for j, value in zip(basis, values, strict=True) if j >= real):
             return [fmpq(0)] * size
-        prices = solve(chosen, [fmpq(j >= real) for j in basis])
-        gaining = (j for j in range(real) if sum(prices[i] * c for i, c in columns[j].items()) > 0)
+        prices = system.solve_transposed([fmpq(j >= real) for j in basis])
+        gaining = (j for j in range(real) if dot(columns[j], prices) > 0)
         if (entering := next(gaining, None)) is None:
             return prices
-        step = solve(matrix, [columns[entering].get(i, fmpq(0)) for i in range(size)])
+        step = system.solve([columns[entering].get(i, fmpq(0)) for i in range(size)])
         leaving = min((values[k] / step[k], basis[k], k) for k in range(size) if step[k] > 0)
         basis[leaving[2]] = entering
     return None

@@ -20,27 +20,44 @@ def _check_size(height: int, width: int) -> None:
         )
 
 
-def transpose(rows: Sequence[Row], width: int) -> list[dict[int, fmpq]]:
-    held = holders(rows, range(len(rows)))
-    return [{i: rows[i][j] for i in held.get(j, ())} for j in range(width)]
+class System:
+    """A square matrix, by its columns. If it is singular, solving raises ZeroDivisionError."""
+
+    def __init__(self, columns: Sequence[Row]) -> None:
+        self.columns, held = columns, holders(columns, range(len(columns)))
+        self.rows = [{j: columns[j][i] for j in held.get(i, ())} for i in range(len(columns))]
+        self.core, self.order, self.own = peel(self.rows)
+        self.unknowns = list(holders(self.rows, self.core))
+        if len(self.unknowns) != len(self.core):
+            raise ZeroDivisionError("singular system")
+        _check_size(len(self.core), len(self.core))
+        self.dense = fmpq_mat([[self.rows[i].get(j, 0) for j in self.unknowns] for i in self.core])
+
+    def solve(self, right: Sequence[fmpq]) -> list[fmpq]:
+        x = [fmpq(0)] * len(right)
+        _fill(x, self.unknowns, self.dense, [right[i] for i in self.core])
+        for i in self.order:
+            x[self.own[i]] = (right[i] - dot(self.rows[i], x)) / self.rows[i][self.own[i]]
+        return x
+
+    def solve_transposed(self, right: Sequence[fmpq]) -> list[fmpq]:
+        y = [fmpq(0)] * len(right)
+        for i in reversed(self.order):
+            j = self.own[i]
+            y[i] = (right[j] - dot(self.columns[j], y)) / self.rows[i][j]
+        rest = [right[j] - dot(self.columns[j], y) for j in self.unknowns]
+        _fill(y, self.core, self.dense.transpose(), rest)
+        return y
 
 
-def solve(rows: Sequence[Row], right: Sequence[fmpq]) -> list[fmpq]:
-    """Solve a square system. Raises ZeroDivisionError if it is singular."""
-    core, order, own = peel(rows)
-    unknowns = list(holders(rows, core))
-    if len(unknowns) != len(core):
-        raise ZeroDivisionError("singular system")
-    _check_size(len(core), len(core))
-    x = [fmpq(0)] * len(rows)
-    if core:
-        matrix = fmpq_mat([[rows[i].get(j, 0) for j in unknowns] for i in core])
-        values = matrix.solve(fmpq_mat([[right[i]] for i in core])).entries()
-        for j, value in zip(unknowns, values, strict=True):
-            x[j] = value
-    for i in order:
-        x[own[i]] = (right[i] - sum(c * x[j] for j, c in rows[i].items())) / rows[i][own[i]]
-    return x
+def dot(row: Row, x: Sequence[fmpq]) -> fmpq:
+    return sum(c * x[j] for j, c in row.items())
+
+
+def _fill(x: list[fmpq], places: Sequence[int], matrix: fmpq_mat, right: list[fmpq]) -> None:
+    values = matrix.solve(fmpq_mat(len(right), 1, right)).entries()
+    for place, value in zip(places, values, strict=True):
+        x[place] = value
 
 
 def dependence(rows: Sequence[Row]) -> tuple[int, dict[int, fmpq]]:

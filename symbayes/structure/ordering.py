@@ -19,7 +19,7 @@ from symbayes.numbers.scalars import Scalar
 from symbayes.structure.peeling import Row, holders
 from symbayes.structure.signs import Sample, simplest
 
-_ZERO = fmpq(0)
+_ZERO, _ONE = fmpq(0), fmpq(1)
 _MOST_STEPS = 1_000_000
 
 
@@ -63,10 +63,14 @@ class Ordering:
     def implied(self) -> list[int]:
         return [i for i in self.rows if not self.new[i]]
 
+    def remainder(self, row: int) -> Affine:
+        """d_i as (4.6) writes it, for a row that is in the order or would come next."""
+        new, entries = set(self.new.get(row, ())), self.z[row].items()
+        return Affine(_ONE, {j: -z for j, z in entries if j in self.place and j not in new})
+
     def next_slack(self, row: int) -> Affine | None:
         """The row's d_i if it came next. None if it can come neither now nor later."""
-        constant: Scalar = fmpq(1)
-        slopes = {j: -entry for j, entry in self.z[row].items() if j in self.place}
+        constant, slopes = self.remainder(row)
         has_new = len(slopes) < len(self.z[row])
         pending = sorted({-self.place[j] for j in slopes})
         seen = set(pending)
@@ -76,7 +80,8 @@ class Ordering:
             least = min((slopes.get(j, _ZERO) / entry for j, entry in entries), key=self.sample)
             if least == 0:
                 continue
-            slack = self.slack[earlier]
+            # The new columns add up to that row's d, taken in the form that adds no negative slope.
+            slack = self.slack[earlier] if self.sample(least) > 0 else self.remainder(earlier)
             constant += least * slack.constant
             add_to(slopes, -least, entries)
             add_to(slopes, least, slack.slopes.items())

@@ -107,12 +107,8 @@ class Parametrization:
     def _corners(self, row: int, most: float) -> list[Corner] | None:
         """d_i as a sum of value * prod (sum of rho over a group). None past ``most`` terms."""
         ordering, z = self.ordering, self.table.rows
-
-        def earlier(i: int) -> list[tuple[int, Scalar]]:
-            return [(j, entry) for j, entry in z[i].items() if ordering.owner(j) != i]
-
         corners: list[Corner] = []
-        branches: list[Any] = [((), 1, fmpq(1), {j: -entry for j, entry in earlier(row)})]
+        branches: list[Any] = [((), 1, *ordering.remainder(row))]
         terms = steps = 0
         while branches:
             groups, size, constant, slopes = branches.pop()
@@ -129,7 +125,7 @@ class Parametrization:
                     alike.setdefault(simplest(slopes.pop(j, 0) / z[last][j]), []).append(j)
                 for value, columns in alike.items():
                     rest = dict(slopes)
-                    add_to(rest, -value, earlier(last) if value != 0 else ())
+                    add_to(rest, value, ordering.remainder(last).slopes.items() if value else ())
                     path = ((*groups, columns), size * len(columns)) if len(alike) > 1 else None
                     branches.append((*(path or (groups, size)), simplest(constant + value), rest))
         return corners

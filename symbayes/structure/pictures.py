@@ -58,7 +58,8 @@ def draw(structure: Structure, kind: str | None, name: str | None, ax: Any) -> A
         _draw_graph(graph, panel, *_marks(structure, each, witness))
         panel.set_title(_TITLES[each])
     if witness is not None:
-        words = f"Not {str(name).removeprefix('is_').replace('_', '-')}: {witness}"
+        lacking = str(name).removeprefix("is_").replace("_", "-")
+        words = f"{'No product form' if lacking == 'product-form' else 'Not ' + lacking}: {witness}"
         caption = textwrap.fill(words, 42 * len(kinds))
         write = ax.set_xlabel if ax is not None else axes[0].figure.supxlabel
         write(caption, color=_MARKED[1], fontsize=10, parse_math=False)

@@ -51,7 +51,7 @@ class ProductForm(Parametrization):
             if (source := _source(ordering, row)) is None:
                 columns = tuple(sorted(ordering.slack[row].slopes))
                 return Obstacle(
-                    row, columns, "leaves its new columns a mass that is no monomial in"
+                    row, columns, "has a mass d_i that is no monomial, but a sum involving"
                 )
             sources[row] = source
         groups: dict[int, set[Group]] = {row: set() for row in form.rows}

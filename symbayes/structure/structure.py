@@ -338,8 +338,7 @@ def dnh_matrix(graph: networkx.Graph) -> Matrix:
     )
     cliques, cycle = chordal.maximum_cardinality_search(joined)
     if cycle:
-        raise InputError(
-            f"the graph is not decomposable: the cycle {listed(labels[j] for j in cycle)} has no chord"
-        )
+        names = listed(labels[j] for j in cycle)
+        raise InputError(f"the graph is not decomposable: the cycle {names} has no chord")
     rows = tuple(dict.fromkeys(sorted(clique), fmpq(1)) for clique in cliques)
     return Structure(Table(tuple(map(str, range(len(rows)))), labels, rows, False, True)).z_star
