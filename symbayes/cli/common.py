@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import sys
@@ -16,6 +17,7 @@ import click
 from symbayes import limits
 from symbayes.cli.work import cluster, local_workers, progress_bar
 from symbayes.errors import InputError
+from symbayes.numbers.text import require
 from symbayes.output import check_destination, write_whole
 
 Command: TypeAlias = Callable[..., Any]
@@ -26,6 +28,26 @@ digits_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Write JSON.")
 output_option = click.option(
     "--output", "-o", metavar="FILE", help="Write to FILE in place of standard output."
+)
+
+
+def _figure_format(path: str) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--plot {path}: end the name with .png, .svg or .pdf")
+    return suffix[1:]
+
+
+def _prepare_plot(ctx: click.Context, option: click.Parameter, path: str | None) -> str | None:
+    if path is not None:
+        _figure_format(path)
+        check_destination(path)
+        require("matplotlib", "plot").use("agg")
+    return path
+
+
+plot_option = click.option(
+    "--plot", metavar="FILE", callback=_prepare_plot, help="Draw a picture: .png, .svg or .pdf."
 )
 
 
@@ -97,6 +119,13 @@ def emit(text: str, output: str | None = None, inputs: Iterable[str | Path] = ()
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
             raise InputError(f"cannot write the output: {error.strerror}") from None
+
+
+def write_figure(figure: Any, path: str, inputs: Iterable[str | Path] = ()) -> None:
+    """``figure`` is a Matplotlib figure, or axes in one."""
+    data = io.BytesIO()
+    figure.figure.savefig(data, format=_figure_format(path), dpi=150, bbox_inches="tight")
+    write_whole(path, data.getvalue(), inputs)
 
 
 def json_text(data: Any) -> str:

@@ -154,7 +154,7 @@ def _read_text(text: str, name: str) -> Grid:
     head = text[:20_000].splitlines()[:100]
     sample = "\n".join(line for line in head if line and not line.startswith("# "))
     dialect = Sniffer().sniff(sample, delimiters=[",", ";", "\t"]) if sample.strip() else None
-    delimiter = dialect.delimiter if dialect else ","
+    delimiter = (dialect.delimiter or "") if dialect else ","
     reader = csv.reader(lines, delimiter=delimiter or "\0", skipinitialspace=True)
     try:
         rows = ((reader.line_num, tuple(map(sys.intern, map(str.strip, row)))) for row in reader)
@@ -203,7 +203,7 @@ def _sheet_rows(page: Any, data: bytes, name: str) -> Iterator[Row]:
     from openpyxl.cell.read_only import EMPTY_CELL
 
     page.reset_dimensions()
-    valueless = set()
+    valueless: set[tuple[int, int]] = set()
     for row in page.iter_rows():
         stored = (cell for cell in row if cell.value is None and cell is not EMPTY_CELL)
         valueless.update((cell.row, cell.column) for cell in stored if cell.data_type == "n")

@@ -257,9 +257,10 @@ class Matrix(_Labelled):
             raise InputError("index a matrix as m[row, column]")
         i, j = map(_position, keys, self._indexes)
         if isinstance(i, slice):
-            kind = Matrix if isinstance(j, slice) else Vector
-            labels = [self.column_labels[j]] if isinstance(j, slice) else []
-            return kind(self.row_labels[i], *labels, [row[j] for row in self.rows[i]], self.name)
+            cut = [row[j] for row in self.rows[i]]
+            if isinstance(j, slice):
+                return Matrix(self.row_labels[i], self.column_labels[j], cut, self.name)
+            return Vector(self.row_labels[i], cut, self.name)
         if isinstance(j, slice):
             return Vector(self.column_labels[j], self.rows[i][j], self.name)
         return self.rows[i][j]
