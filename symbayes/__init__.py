@@ -13,19 +13,24 @@ _EXPORTS = {
     "NoExactFormError",
     "engine.request": "Budget",
     "posterior.posterior": "Posterior",
-    "structure.structure": "structure",
+    "structure.structure": "structure dnh_matrix",
     "models.dirichlet": "Dirichlet Beta",
     "models.carlson": "carlson_r",
     "models.priors": "Dickey FilteredDirichlet FilteredDickey",
     "models.censored": "CensoredModel",
     "models.polynomial": "PolynomialModel posterior",
     "models.fixed_ratio.model": "FixedRatioModel",
-    "models.fixed_ratio.priors": "PolytopeDirichlet IndependentDirichlet NestedDirichlet",
+    "models.fixed_ratio.priors": "PolytopeDirichlet IndependentDirichlet NestedDirichlet "
+    "ProductDirichlet",
+    "models.fixed_ratio.applications": "z_from_survey z_from_shelf Candidates",
+    "models.incomplete": "IncompleteTable IntervalModel",
+    "models.smoothing": "smoothing_filter assess",
     "reference.verify": "verify",
     "reference.check": "check",
     "reference.export": "export",
     "reference.derivation": "derive",
     "files.model_file": "load",
+    "files.draws": "read_draws",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = list(_HOMES)

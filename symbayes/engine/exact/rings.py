@@ -1,0 +1,258 @@
+"""The number types that one plan can run in: integers, balls, and polynomials in symbols.
+
+A ring holds numbers in NumPy object arrays, with one separate scale for a whole array, so that
+no loop ever divides or takes a gcd.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from math import comb, lcm
+from typing import Any, TypeAlias
+
+import numpy as np
+from flint import arb, arb_poly, fmpq, fmpq_mpoly_ctx, fmpz, fmpz_mpoly_ctx, fmpz_poly
+
+from symbayes.numbers.balls import to_ball
+from symbayes.numbers.scalars import Scalar, normal, to_sympy
+
+Array: TypeAlias = np.ndarray[Any, Any]
+Scaled: TypeAlias = tuple[Array, Any]
+"""Numbers, and the scale that multiplies them all."""
+
+Ratios: TypeAlias = tuple[list[Any], list[Any]]
+"""The numerators and denominators of a sequence's term-to-term ratios."""
+
+# Up to this many products, NumPy's loop beats a conversion to FLINT's polynomials.
+_FEW_PRODUCTS = 3000
+
+
+def objects(items: Sequence[Any], size: int | None = None) -> Array:
+    """An object array of exactly ``size`` entries, padded with zeros."""
+    array = np.zeros(len(items) if size is None else size, dtype=object)
+    array[: len(items)] = np.fromiter(items, dtype=object, count=len(items))[: len(array)]
+    return array
+
+
+class Ring:
+    """What all rings can do alike. Subclasses add faster ways."""
+
+    has_convolution = False
+
+    def fraction(self, scalar: Scalar) -> tuple[Any, Any]:
+        """A scalar as a numerator in the ring over an integer."""
+        raise NotImplementedError
+
+    def scale(self, scalar: Any) -> Any:
+        """A scalar as a scale."""
+        return scalar
+
+    def quotient(self, top: Any, bottoms: Sequence[Any]) -> Any:
+        """Ring elements as a scale."""
+        raise NotImplementedError
+
+    def convolve(self, left: Array, right: Array, size: int) -> Array:
+        raise NotImplementedError
+
+    def clear(self, scalars: Iterable[Scalar]) -> tuple[list[Any], int]:
+        """Numerators over one common denominator."""
+        fractions = [self.fraction(scalar) for scalar in scalars]
+        common = lcm(*(int(bottom) for _, bottom in fractions))
+        return [top * (common // int(bottom)) for top, bottom in fractions], common
+
+    def sequence(self, ratios: Ratios) -> Scaled:
+        """The terms that start at 1 and have these ratios."""
+        tops, bottoms = ratios
+        one = self.fraction(fmpq(1))[0] ** 0
+        rises = np.multiply.accumulate(objects([one, *tops]))
+        falls = np.multiply.accumulate(objects([one, *bottoms[::-1]]))[::-1]
+        return rises * falls, self.quotient(one, bottoms)
+
+    def power(self, positions: Sequence[int], terms: Sequence[Any], n: int, size: int) -> Array:
+        """The coefficients of (sum of term * t^position)^n."""
+        values = objects([terms[0] ** 0])
+        for _ in range(n):
+            grown = np.zeros(len(values) + max(positions), dtype=object)
+            for position, term in zip(positions, terms, strict=True):
+                grown[position : position + len(values)] += values * objects([term])
+            values = grown
+        return objects(values.tolist(), size)
+
+    def rising_ratios(self, start: Scalar, count: int) -> Ratios:
+        top, bottom = self.fraction(start)
+        return [top + bottom * i for i in range(count)], [bottom] * count
+
+    def hankel(self, rows: Array, start: Scalar, size: int) -> Scaled:
+        """out[r, k] = sum over a of rows[r, a] * (start)_(a + k)."""
+        width = rows.shape[1]
+        moments, scale = self.sequence(self.rising_ratios(start, width + size - 2))
+        if self.has_convolution and width * size > _FEW_PRODUCTS:
+            full = (self.convolve(row[::-1], moments, len(moments)) for row in rows)
+            return np.array([row[width - 1 :] for row in full]), scale
+        return rows.dot(moments[np.add.outer(np.arange(width), np.arange(size))]), scale
+
+    def pascal(self, rows: Array, transposed: bool) -> Array:
+        """out[r, j] = sum over e of rows[r, e] * C(e, j), or C(j, e) if transposed."""
+        rows = rows.copy()
+        width = rows.shape[1]
+        for i in range(1, width):
+            if transposed:
+                rows[:, i:] = rows[:, i:] + rows[:, i - 1 : -1]
+            else:
+                low = width - 1 - i
+                rows[:, low:-1] = rows[:, low:-1] + rows[:, low + 1 :]
+        return rows
+
+    def finish(self, value: Any, scale: Any) -> Any:
+        return value * scale
+
+
+class Integers(Ring):
+    has_convolution = True
+
+    def fraction(self, scalar: Scalar) -> tuple[Any, Any]:
+        return int(scalar.p), int(scalar.q)
+
+    def convolve(self, left: Array, right: Array, size: int) -> Array:
+        product = fmpz_poly(left.tolist()).mul_low(fmpz_poly(right.tolist()), size)
+        return objects(product.coeffs(), size)
+
+    def sequence(self, ratios: Ratios) -> Scaled:
+        """In the smallest integers. Each term comes from the last, so factorials never form."""
+        first = term = fmpz(1)
+        for top, bottom in zip(*ratios, strict=True):
+            term *= top
+            shared = term.gcd(bottom)
+            term //= shared
+            if shared != bottom:
+                first *= bottom // shared
+        terms = [term := first]
+        terms += [term := term * top // bottom for top, bottom in zip(*ratios, strict=True)]
+        return objects(terms), fmpq(1, first)
+
+    def power(self, positions: Sequence[int], terms: Sequence[Any], n: int, size: int) -> Array:
+        context = fmpz_mpoly_ctx.get(("t", 1), "lex")
+        base = context.from_dict({(p,): c for p, c in zip(positions, terms, strict=True)})
+        result = base**n
+        values = np.zeros(size, dtype=object)
+        values[[int(e) for (e,) in result.monoms()]] = objects(result.coeffs())
+        return values
+
+    def hankel(self, rows: Array, start: Scalar, size: int) -> Scaled:
+        """With w_a = rows[a] (start)_a, out[k] / k! is [t^k] of sum w_a (1 - t)^(-start - a).
+
+        Once their common factor is out, the w_a have O(N) bits, where factorials have N log N.
+        """
+        width = rows.shape[1]
+        if width * size <= _FEW_PRODUCTS // 10:
+            return super().hankel(rows, start, size)
+        moments, scale = self.sequence(self.rising_ratios(start, width - 1))
+        weighted, content = self.primitive(rows * moments)
+        tops, bottoms = self.rising_ratios(start + width - 1, size - 1)
+        series, series_scale = self.sequence((tops, [q * k for k, q in enumerate(bottoms, 1)]))
+        binomials, flip = fmpz_poly(series.tolist()), fmpz_poly([1, -1])
+        out = [
+            objects(fmpz_poly(row[::-1].tolist())(flip).mul_low(binomials, size).coeffs(), size)
+            for row in weighted
+        ]
+        factorials = np.multiply.accumulate(objects([fmpz(1), *range(1, size)]))
+        return np.array(out) * factorials, scale * content * series_scale
+
+    def primitive(self, values: Array) -> Scaled:
+        polynomial = fmpz_poly(values.ravel().tolist())
+        content = polynomial.content()
+        if content < 2:
+            return values, fmpq(1)
+        reduced = objects((polynomial / content).coeffs(), values.size)
+        return reduced.reshape(values.shape), fmpq(content)
+
+    def pascal(self, rows: Array, transposed: bool) -> Array:
+        width = rows.shape[1]
+        if not transposed:
+            shift = fmpz_poly([1, 1])
+            return np.array([objects(fmpz_poly(r.tolist())(shift).coeffs(), width) for r in rows])
+        if width < 700:
+            return super().pascal(rows, transposed)
+        # The generating function of the result is (1 - t)^-width sum a_j t^j (1 - t)^(last - j).
+        series = objects([comb(width - 1 + k, k) for k in range(width)])
+        signs = objects([(-1) ** j for j in range(width)])
+        shifted = self.pascal((rows * signs)[:, ::-1], False)[:, ::-1] * signs
+        return np.array([self.convolve(row, series, width) for row in shifted])
+
+
+class Balls(Ring):
+    has_convolution = True
+
+    def fraction(self, scalar: Scalar) -> tuple[Any, Any]:
+        return to_ball(scalar), 1
+
+    def scale(self, scalar: Any) -> Any:
+        return to_ball(scalar)
+
+    def convolve(self, left: Array, right: Array, size: int) -> Array:
+        return objects((arb_poly(left.tolist()) * arb_poly(right.tolist())).coeffs(), size)
+
+    def sequence(self, ratios: Ratios) -> Scaled:
+        terms = [term := arb(1)]
+        terms += [term := term * top / bottom for top, bottom in zip(*ratios, strict=True)]
+        return objects(terms), arb(1)
+
+    def power(self, positions: Sequence[int], terms: Sequence[Any], n: int, size: int) -> Array:
+        base = np.zeros(max(positions) + 1, dtype=object)
+        base[list(positions)] = objects(terms)
+        return objects((arb_poly(base.tolist()) ** n).coeffs(), size)
+
+
+class Symbols(Ring):
+    """Polynomials in whatever is not rational: symbols, their reciprocals, roots."""
+
+    def __init__(self, scalars: Iterable[Scalar]) -> None:
+        import sympy
+
+        expressions = list(dict.fromkeys(s for s in scalars if not isinstance(s, fmpq)))
+        polynomials, options = sympy.parallel_poly_from_expr(expressions, domain="QQ")
+        self.generators = options.gens
+        self._context = fmpq_mpoly_ctx.get(("s", len(self.generators)), "lex")
+        self._elements = {
+            expression: self._context.from_dict({m: normal(c) for m, c in polynomial.terms()})
+            for expression, polynomial in zip(expressions, polynomials, strict=True)
+        }
+
+    def fraction(self, scalar: Scalar) -> tuple[Any, Any]:
+        if isinstance(scalar, fmpq):
+            return self._context.constant(scalar), 1
+        if scalar not in self._elements:
+            import sympy
+
+            terms = sympy.Poly(scalar, *self.generators, domain="QQ").terms()
+            self._elements[scalar] = self._context.from_dict({m: normal(c) for m, c in terms})
+        return self._elements[scalar], 1
+
+    def scale(self, scalar: Any) -> Any:
+        return to_sympy(normal(scalar))
+
+    def quotient(self, top: Any, bottoms: Sequence[Any]) -> Any:
+        import sympy
+
+        return sympy.Mul(self._factored(top), *(1 / self._factored(each) for each in bottoms))
+
+    def finish(self, value: Any, scale: Any) -> Any:
+        return normal(self._factored(value) * scale)
+
+    def _factored(self, element: Any) -> Any:
+        import sympy
+
+        constant, factors = (self._context.constant(0) + element).factor()
+        parts = (
+            sympy.Add(
+                *(
+                    sympy.Mul(
+                        to_sympy(c), *(g ** int(e) for g, e in zip(self.generators, m, strict=True))
+                    )
+                    for m, c in part.terms()
+                )
+            )
+            ** int(times)
+            for part, times in factors
+        )
+        return sympy.Mul(to_sympy(constant), *parts)

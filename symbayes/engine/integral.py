@@ -1,0 +1,271 @@
+"""Integrals that reduce themselves, plan what is missing, and remember what they computed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+from flint import arb, ctx, fmpq
+
+from symbayes.engine import cost
+from symbayes.engine.closed import GammaProduct, rising
+from symbayes.engine.factoring import is_linear
+from symbayes.engine.integrand import Integrand, Product, expand
+from symbayes.engine.planner import Job, check_budget
+from symbayes.engine.reduction import Reduced
+from symbayes.engine.request import Request, Value
+from symbayes.errors import InputError
+from symbayes.numbers.balls import to_ball
+from symbayes.numbers.polynomial import Monomial, Polynomial
+from symbayes.numbers.scalars import Scalar, normal
+
+Query: TypeAlias = tuple[Monomial, tuple[tuple[Polynomial, int], ...]]
+"""A monomial, times powers of a core's own factors."""
+
+_CONSTANT: Query = ((), ())
+_SMALL_BITS = 4000
+
+
+class _Term(NamedTuple):
+    """A closed coefficient, times one moment from each of some cores."""
+
+    coefficient: Scalar
+    queries: dict[int, Query]
+
+
+class Integral:
+    def __init__(self, integrand: Integrand) -> None:
+        self.integrand = integrand
+        self._terms: dict[Product, list[_Term]] = {}
+        self._values: dict[tuple[int, Query], tuple[float, Value]] = {}
+        self._free_moments: dict[tuple[tuple[str, int], ...], Scalar] = {}
+
+    @cached_property
+    def reduced(self) -> Reduced:
+        return Reduced(self.integrand)
+
+    @cached_property
+    def _free_block_of(self) -> dict[str, tuple[dict[str, Scalar], Scalar]]:
+        totals = ((block, normal(sum(block.values()))) for block in self.reduced.free)
+        return {name: (block, total) for block, total in totals for name in block}
+
+    def moments(self, products: Sequence[Product], request: Request) -> list[Value]:
+        """The expectation of each product, under the normalised integrand."""
+        if self.reduced.is_zero:
+            raise zero_integral()
+        run_jobs(self.jobs(products, request), request)
+        with working_precision(request):
+            return [self._moment(self._decompose(product), request) for product in products]
+
+    def components(self, polynomial: Polynomial) -> set[Any]:
+        """The independent parts of the integral that a polynomial depends on."""
+        reduced = self.reduced
+        names = {step for name in polynomial.variables for step in reduced.path(name)}
+        return {reduced.core_of.get(name, reduced.homes[name][0]) for name in names}
+
+    def jobs(
+        self, products: Iterable[Product], request: Request, mass: bool = False
+    ) -> list[PlannedWork]:
+        """Plans for what these moments, and the mass if it is wanted, still need."""
+        if self.reduced.is_zero:
+            return []
+        wanted: dict[int, dict[Query, None]] = defaultdict(lambda: {_CONSTANT: None})
+        for index in range(len(self.reduced.cores) if mass else 0):
+            wanted[index][_CONSTANT] = None
+        for product in products:
+            for term in self._decompose(product):
+                for index, query in term.queries.items():
+                    wanted[index][query] = None
+        needed = float("inf") if request.bits is None else request.bits
+        work = []
+        for index, queries in wanted.items():
+            missing = [q for q in queries if self._values.get((index, q), (0, 0))[0] < needed]
+            if missing:
+                missing = list(dict.fromkeys([_CONSTANT, *missing]))
+                with working_precision(request):
+                    job = Job(self.reduced.cores[index], list(map(_product, missing)), request)
+                work.append(PlannedWork(self, index, missing, job))
+        return work
+
+    def _store(self, index: int, queries: list[Query], values: list[Value], bits: Any) -> None:
+        for query, value in zip(queries, values, strict=True):
+            precision = bits if isinstance(value, arb) else float("inf")
+            if precision > self._values.get((index, query), (0, 0))[0]:
+                self._values[index, query] = precision, value
+
+    def _value(self, index: int, query: Query, request: Request) -> Value:
+        value = self._values[index, query][1]
+        return value if request.bits is None else to_ball(value)
+
+    def _moment(self, terms: list[_Term], request: Request) -> Value:
+        # Terms over the same cores share a denominator, and dividing huge numbers is slow.
+        sums: dict[tuple[int, ...], Value] = {}
+        for value, queries in terms:
+            value = as_requested(value, request)
+            for index, query in queries.items():
+                value = value * self._value(index, query, request)
+            key = tuple(sorted(queries))
+            sums[key] = sums[key] + value if key in sums else value
+        total: Value = fmpq(0)
+        for indices, value in sums.items():
+            for index in indices:
+                constant = self._value(index, _CONSTANT, request)
+                if constant == 0:
+                    raise zero_integral()
+                value = value / constant
+            total = total + value
+        return total
+
+    def _decompose(self, product: Product) -> list[_Term]:
+        if product not in self._terms:
+            whole = self._as_one_term(product)
+            self._terms[product] = (
+                [whole]
+                if whole
+                else [
+                    self._term(c, self.reduced.rewrite(monomial), ())
+                    for monomial, c in expand(product).terms.items()
+                ]
+            )
+        return self._terms[product]
+
+    def _as_one_term(self, product: Product) -> _Term | None:
+        """A product that only raises the powers of the integrand's own non-linear factors."""
+        if all(len(f.terms) < 2 or is_linear(f) for f, _ in product):
+            return None
+        coefficient, exponents, raised = fmpq(1), defaultdict[str, int](int), []
+        for polynomial, power in product:
+            found = self.reduced.recognise(polynomial)
+            if found is None:
+                return None
+            coefficient = coefficient * found.constant ** int(power)
+            for name, exponent in found.monomial:
+                exponents[name] += exponent * int(power)
+            raised += [(f, times * int(power)) for f, times in found.factors]
+        return self._term(coefficient, exponents, raised)
+
+    def _term(
+        self,
+        coefficient: Scalar,
+        exponents: dict[str, int],
+        raised: Sequence[tuple[Polynomial, int]],
+    ) -> _Term:
+        core_of, homes = self.reduced.core_of, self.reduced.homes
+        in_cores: dict[int, tuple[list[Any], list[Any]]] = defaultdict(lambda: ([], []))
+        in_free: dict[str, list[tuple[str, int]]] = defaultdict(list)
+        for pair in sorted(exponents.items()):
+            if pair[0] in core_of:
+                in_cores[core_of[pair[0]]][0].append(pair)
+            elif len(homes[pair[0]]) > 1:
+                in_free[homes[pair[0]][0]].append(pair)
+        for polynomial, times in raised:
+            in_cores[core_of[next(iter(polynomial.variables))]][1].append((polynomial, times))
+        for monomial in in_free.values():
+            coefficient = coefficient * self._free_moment(tuple(monomial))
+        return _Term(coefficient, {i: (tuple(m), tuple(f)) for i, (m, f) in in_cores.items()})
+
+    def _free_moment(self, monomial: Monomial) -> Scalar:
+        if monomial not in self._free_moments:
+            block, total = self._free_block_of[monomial[0][0]]
+            value = 1 / rising(total, sum(exponent for _, exponent in monomial))
+            for name, exponent in monomial:
+                value = value * rising(block[name], exponent)
+            self._free_moments[monomial] = value
+        return self._free_moments[monomial]
+
+
+class PlannedWork(NamedTuple):
+    integral: Integral
+    core: int
+    queries: list[Query]
+    job: Job
+
+
+def working_precision(request: Request) -> Any:
+    return ctx.workprec(max(ctx.prec, (request.bits or 0) + 64))
+
+
+def as_requested(value: Value, request: Request) -> Value:
+    """Rationals mix with balls as they are, but other exact values have to be enclosed."""
+    return value if request.bits is None or isinstance(value, fmpq) else to_ball(value)
+
+
+def run_jobs(work: Sequence[PlannedWork], request: Request, closed_bits: float = 0) -> None:
+    """Check the budget for all of the work, and only then start any of it."""
+    closed_bits = closed_bits if request.bits is None else 0
+    seconds = sum(each.job.plan.seconds for each in work) + cost.gcd(closed_bits / 2)
+    size = max([closed_bits, *(each.job.plan.bytes for each in work)])
+    check_budget(seconds, size, request)
+    with working_precision(request):
+        for integral, core, queries, job in work:
+            integral._store(core, queries, job.run(), request.bits)
+
+
+def masses(integrals: Sequence[Integral], request: Request) -> list[Value]:
+    """The integrals' values, up to one common factor: Gammas cancel before they are evaluated."""
+    return _masses([integrals], request)[0]
+
+
+def ratio(top: Sequence[Integral], bottom: Sequence[Integral], request: Request) -> Value:
+    """The sum of the integrals in ``top``, over the sum of those in ``bottom``."""
+    return ratios([(top, bottom)], request)
+
+
+def ratios(
+    pairs: Iterable[tuple[Sequence[Integral], Sequence[Integral]]], request: Request
+) -> Value:
+    """The product of several ratios, under one budget."""
+    pairs = list(pairs)
+    groups = _masses([[*top, *bottom] for top, bottom in pairs], request)
+    result: Value = fmpq(1)
+    with working_precision(request):
+        for (top, _), values in zip(pairs, groups, strict=True):
+            denominator = sum(values[len(top) :], fmpq(0))
+            if denominator == 0:
+                raise zero_integral()
+            result = result * sum(values[: len(top)], fmpq(0)) / denominator
+    return result
+
+
+def _masses(groups: Sequence[Sequence[Integral]], request: Request) -> list[list[Value]]:
+    closed: list[dict[Integral, tuple[GammaProduct, float]]] = []
+    for group in groups:
+        live = [each for each in group if not each.reduced.is_zero]
+        relative = {each: each.reduced.closed / live[-1].reduced.closed for each in live}
+        closed.append({each: (gammas, gammas.exact_bits()) for each, gammas in relative.items()})
+    everyone = dict.fromkeys(each for group in closed for each in group)
+    work = [job for each in everyone for job in each.jobs((), request, mass=True)]
+    run_jobs(work, request, sum(bits for group in closed for _, bits in group.values()))
+
+    def mass(integral: Integral, gammas: GammaProduct, bits: float) -> Value:
+        value = evaluate_gammas(gammas, bits, request)
+        for index in range(len(integral.reduced.cores)):
+            value = value * integral._value(index, _CONSTANT, request)
+        return value
+
+    with working_precision(request):
+        return [
+            [mass(each, *known[each]) if each in known else fmpq(0) for each in group]
+            for group, known in zip(groups, closed, strict=True)
+        ]
+
+
+def evaluate_gammas(gammas: GammaProduct, size: float, request: Request) -> Value:
+    if request.bits is None or (size < _SMALL_BITS and gammas.is_whole):
+        return gammas.exact()
+    return gammas.ball()
+
+
+def _product(query: Query) -> Product:
+    monomial, raised = query
+    variables = ((Polynomial.variable(name), exponent) for name, exponent in monomial)
+    return tuple((f, fmpq(power)) for f, power in (*variables, *raised))
+
+
+def zero_integral() -> InputError:
+    return InputError(
+        "the likelihood integrates to 0, so no posterior exists: "
+        "the data have probability zero, or a factor changes sign"
+    )

@@ -1,0 +1,270 @@
+"""A specification at work: from polynomials in public variables to the engine's integrals."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from flint import arb, fmpq
+
+from symbayes.engine.factoring import dehomogenise, homes_of
+from symbayes.engine.integral import (
+    Integral,
+    PlannedWork,
+    as_requested,
+    masses,
+    ratios,
+    run_jobs,
+    working_precision,
+    zero_integral,
+)
+from symbayes.engine.integrand import Integrand, Product
+from symbayes.engine.request import Request, Value
+from symbayes.errors import ImproperError, InputError
+from symbayes.numbers.labelled import is_sequence
+from symbayes.numbers.parsing import read_polynomial
+from symbayes.numbers.polynomial import Monomial, Polynomial
+from symbayes.numbers.text import listed
+from symbayes.posterior.selection import AllNames, Selection
+from symbayes.posterior.specification import Chart, Layout, Part, Specification
+
+
+@dataclass(frozen=True, eq=False)
+class PosteriorPiece:
+    integral: Integral
+    variables: Mapping[str, Polynomial]
+
+    @property
+    def integrand(self) -> Integrand:
+        return self.integral.integrand
+
+    def product(self, monomial: Monomial) -> Product:
+        return tuple((self.variables[name], fmpq(e)) for name, e in monomial)
+
+
+class Distribution:
+    def __init__(self, specification: Specification) -> None:
+        self.specification = specification
+        self.parts = tuple(specification.parts)
+        charted = [chart.variables for part in self.parts for chart in part.charts]
+        self.names: Collection[str] = AllNames([*charted, specification.derived])
+        self._owners: dict[str, Part] = {}
+        self._pieces: dict[tuple[int, bool], list[PosteriorPiece]] = {}
+
+    def owner(self, name: str) -> Part:
+        if name not in self._owners:
+            self._owners[name] = next(
+                part for part in self.parts if any(name in c.variables for c in part.charts)
+            )
+        return self._owners[name]
+
+    def polynomial(self, of: Any) -> Polynomial:
+        """One polynomial, in the parts' own variables."""
+        derived = self.specification.derived
+        if isinstance(of, str) and of in self.names:
+            return derived[of] if of in derived else Polynomial.variable(of)
+        if isinstance(of, str) and of in self.specification.vectors:
+            first = self.specification.vectors[of].variables[0]
+            raise InputError(f"{of} is a vector: name one of its variables, such as {first}")
+        polynomial = read_polynomial(of, self.names)
+        return polynomial.substitute({v: derived[v] for v in polynomial.variables if v in derived})
+
+    def select(self, of: Any = None) -> Selection:
+        """Without ``of``, the first vector."""
+        vectors = self.specification.vectors
+        name = next(iter(vectors)) if of is None else getattr(of, "name", of)
+        if isinstance(name, str) and name.strip() in vectors and name not in self.names:
+            layout = vectors[name.strip()]
+            return Selection([self.polynomial(v) for v in layout.variables], layout, name.strip())
+        if is_sequence(of) and len(of):
+            parts = [self.select(each) for each in of]
+            labels = [label for part in parts for label in part.layout.variables]
+            return Selection(
+                [p for part in parts for p in part.polynomials], Layout(labels, labels)
+            )
+        return Selection([self.polynomial(of)], Layout([str(of)], [str(of)]), str(of), True)
+
+    def pieces(self, part: Part, names: Iterable[str] = ()) -> list[PosteriorPiece]:
+        """The posterior of a part, in the first chart that has these variables."""
+        return self._charted(self._chart(part, names), part.likelihood)
+
+    def prior_pieces(self, part: Part) -> list[PosteriorPiece]:
+        return self._charted(self._chart(part, ()), ())
+
+    def _chart(self, part: Part, names: Iterable[str]) -> Chart:
+        if len(part.charts) == 1:
+            return part.charts[0]
+        needed = {*names, *(name for f, _ in part.likelihood for name in f.variables)}
+        for chart in part.charts:
+            if all(name in chart.variables for name in needed):
+                return chart
+        raise InputError(f"the variables {listed(sorted(names))} cannot be used together")
+
+    def _charted(self, chart: Chart, likelihood: Product) -> list[PosteriorPiece]:
+        key = id(chart), bool(likelihood)
+        if key not in self._pieces:
+            self._pieces[key] = [
+                PosteriorPiece(
+                    Integral(
+                        piece.integrand.times(
+                            (f.substitute(piece.variables), n) for f, n in likelihood if n != 0
+                        )
+                    ),
+                    piece.variables,
+                )
+                for piece in chart.pieces()
+            ]
+        return self._pieces[key]
+
+    def integrals(self, part: Part) -> list[Integral]:
+        return [piece.integral for piece in self.pieces(part)]
+
+    def constant(self, request: Request) -> Value:
+        """The prior expectation of the likelihood."""
+        priors = [[piece.integral for piece in self.prior_pieces(part)] for part in self.parts]
+        try:
+            for integral in (each for prior in priors for each in prior):
+                integral.reduced  # noqa: B018
+        except ImproperError as error:
+            raise ImproperError(
+                f"the prior has no normalizing constant or evidence, as {error}"
+            ) from None
+        value = ratios(zip(map(self.integrals, self.parts), priors, strict=True), request)
+        if isinstance(value, fmpq) and value <= 0:
+            raise zero_integral()
+        return value
+
+    def _split(self, monomial: Monomial) -> list[tuple[Part, Monomial]]:
+        parts: dict[Part, list[tuple[str, int]]] = defaultdict(list)
+        for pair in monomial:
+            parts[self.owner(pair[0])].append(pair)
+        return [(part, tuple(pairs)) for part, pairs in parts.items()]
+
+    def _wanted(self, polynomials: Iterable[Polynomial]) -> list[tuple[Any, list[Monomial]]]:
+        """The monomials that each chart has to answer, with its pieces."""
+        wanted: dict[int, tuple[Any, dict[Monomial, None]]] = {}
+        for whole in dict.fromkeys(m for polynomial in polynomials for m in polynomial.terms):
+            for part, monomial in self._split(whole):
+                chart = self._chart(part, [name for name, _ in monomial])
+                pieces = self._charted(chart, part.likelihood)
+                wanted.setdefault(id(chart), (pieces, {}))[1][monomial] = None
+        return [(pieces, list(monomials)) for pieces, monomials in wanted.values()]
+
+    def jobs(
+        self, polynomials: Iterable[Polynomial], request: Request, mass: bool = False
+    ) -> list[PlannedWork]:
+        """What is still to be computed for these moments and, with ``mass``, the constant."""
+        return self._jobs(self._wanted(polynomials), request, mass)
+
+    def _jobs(self, wanted: list[Any], request: Request, mass: bool = False) -> list[PlannedWork]:
+        if mass:
+            asked = {id(pieces) for pieces, _ in wanted}
+            wanted = wanted + [(p, []) for p in map(self.pieces, self.parts) if id(p) not in asked]
+        return [
+            job
+            for pieces, monomials in wanted
+            for piece in pieces
+            for job in piece.integral.jobs(
+                map(piece.product, monomials), request, mass or len(pieces) > 1
+            )
+        ]
+
+    def moments(self, polynomials: Sequence[Polynomial], request: Request) -> list[Value]:
+        for part in self.parts:
+            if all(integral.reduced.is_zero for integral in self.integrals(part)):
+                raise zero_integral()
+        wanted = self._wanted(polynomials)
+        run_jobs(self._jobs(wanted, request), request)
+        known: dict[Monomial, Value] = {}
+        with working_precision(request):
+            for pieces, monomials in wanted:
+                known.update(zip(monomials, _mixed(pieces, monomials, request), strict=True))
+            return [self._combine(polynomial, known, request) for polynomial in polynomials]
+
+    def _combine(self, f: Polynomial, known: Mapping[Monomial, Value], request: Request) -> Value:
+        total: Value = fmpq(0)
+        for monomial, value in f.terms.items():
+            value = as_requested(value, request)
+            for _, factor in self._split(monomial):
+                value = value * known[factor]
+            total = total + value
+        return (
+            fmpq(0) if _straddles_zero(total) and self._flattened(f) == [Polynomial({})] else total
+        )
+
+    def covariances(
+        self, pairs: Sequence[tuple[Polynomial, Polynomial]], request: Request
+    ) -> list[Value]:
+        singles = list(dict.fromkeys(f for pair in pairs for f in pair))
+        names = {name for f in singles for name in f.variables}
+        of_name = self._components(names)
+        components = {f: {c for name in f.variables for c in of_name[name]} for f in singles}
+        linked = [(f, g) for f, g in dict.fromkeys(pairs) if components[f] & components[g]]
+        values = self.moments([*singles, *(f * g for f, g in linked)], request)
+        means = dict(zip(singles, values, strict=False))
+        found = {}
+        with working_precision(request):
+            for (f, g), joint in zip(linked, values[len(singles) :], strict=True):
+                value = joint - means[f] * means[g]
+                if not (_straddles_zero(value) and (self._is_fixed(f) or self._is_fixed(g))):
+                    found[f, g] = value
+        return [found.get(pair, fmpq(0)) for pair in pairs]
+
+    def _components(self, names: Collection[str]) -> dict[str, set[Any]]:
+        """For each variable, what it depends on: those that share nothing are independent."""
+        found: dict[str, set[Any]] = {}
+        for part in self.parts:
+            own = [name for name in names if self.owner(name) is part]
+            first, *others = self.pieces(part, own)
+            for name in own:
+                inside = {0} if others else first.integral.components(first.variables[name])
+                found[name] = {(part, component) for component in inside}
+        return found
+
+    def _is_fixed(self, polynomial: Polynomial) -> bool:
+        forms = self._flattened(polynomial)
+        return len(forms) == 1 and not forms[0].variables
+
+    def _flattened(self, polynomial: Polynomial) -> list[Polynomial]:
+        """Its distinct normal forms over the pieces: balls cannot show that a value is zero."""
+        forms = [polynomial]
+        for part in dict.fromkeys(map(self.owner, polynomial.variables)):
+            names = [name for name in polynomial.variables if self.owner(name) is part]
+            forms = [
+                _restrict(form, piece, names, part.name)
+                for piece in self.pieces(part, names)
+                for form in forms
+            ]
+            forms = list(dict.fromkeys(forms))
+        return forms
+
+
+def _restrict(form: Polynomial, piece: PosteriorPiece, names: list[str], tag: str) -> Polynomial:
+    homes = homes_of(piece.integrand.blocks)
+    # Tagged, as a piece's own variables may be named like another part's.
+    tagged = {name: Polynomial.variable(f"{tag}:{name}") for name in homes}
+    return form.substitute(
+        {name: dehomogenise(piece.variables[name], homes).substitute(tagged) for name in names}
+    )
+
+
+def _straddles_zero(value: Value) -> bool:
+    return isinstance(value, arb) and value.contains(0)
+
+
+def _mixed(
+    pieces: list[PosteriorPiece], monomials: list[Monomial], request: Request
+) -> list[Value]:
+    """Moments of a sum of pieces, each weighted by its mass."""
+    pieces = [piece for piece in pieces if not piece.integral.reduced.is_zero]
+    each = [p.integral.moments([p.product(m) for m in monomials], request) for p in pieces]
+    if len(pieces) == 1:
+        return each[0]
+    weights = masses([piece.integral for piece in pieces], request)
+    total = sum(weights, fmpq(0))
+    return [
+        sum((w * value for w, value in zip(weights, values, strict=True)), fmpq(0)) / total
+        for values in zip(*each, strict=True)
+    ]
