@@ -41,6 +41,7 @@ class ModelFile:
     about: str
     source: str
     show: tuple[str, ...]
+    symbols: tuple[str, ...]
     claims: tuple[Claim, ...]
     inputs: tuple[Path, ...]
     notes: tuple[str, ...]
@@ -123,7 +124,9 @@ def _read(file: Section, path: Path | None) -> ModelFile:
     )
     show, recipe = tuple(file.each("show", str)), read(file)
     inputs, notes = tuple(file.inputs), tuple(file.notes)
-    return ModelFile(path, kind, title, about, source, show, claims, inputs, notes, recipe)
+    return ModelFile(
+        path, kind, title, about, source, show, file.symbols, claims, inputs, notes, recipe
+    )
 
 
 def _claim(section: Section) -> Claim:
