@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import product
-from math import inf, prod
+from math import prod
 from typing import Any, TypeAlias
 
 from flint import fmpq
@@ -16,15 +15,14 @@ from symbayes.numbers.labelled import Table, read_counts
 from symbayes.numbers.polynomial import Polynomial
 from symbayes.numbers.scalars import Scalar, to_sympy
 from symbayes.numbers.vectors import Frame, Vector
-from symbayes.structure.ordering import Ordering, add_to
+from symbayes.structure.ordering import Affine, Ordering, add_to
 from symbayes.structure.signs import is_nonnegative, simplest
 
 Shares: TypeAlias = dict[str, tuple[int, ...]]
 """One simplex: each variable, and the columns among which its share is divided."""
-Corner: TypeAlias = tuple[tuple[Sequence[int], ...], Scalar]
 
 ONE = Polynomial.constant(1)
-_MOST_FACTORS = 3_000_000
+_MOST_FACTORS, _MOST_CORNERS = 3_000_000, 500
 
 
 class Parametrization:
@@ -48,7 +46,7 @@ class Parametrization:
         return ONE if alone else Polynomial.variable(f"rho_{column + 1}")
 
     def mass(self, row: int) -> Polynomial:
-        """d_i, which the paper writes lambda-dot. No coefficient is negative."""
+        """d_i, which the paper writes lambda-dot."""
         return self._masses[row]
 
     def lambda_(self, column: int) -> Polynomial:
@@ -66,28 +64,17 @@ class Parametrization:
 
     @cached_property
     def _masses(self) -> dict[int, Polynomial]:
-        """Each in the shorter of two forms.
-
-        Substituting into the slack suits a row that joins separate branches, but doubles the terms
-        along a chain. Listing the values at the corners of the simplices does the reverse.
-        """
+        """Each as (4.6) writes it, unless its form without subtraction has fewer terms."""
         masses: dict[int, Polynomial] = {}
         ordering, room = self.ordering, _MOST_FACTORS
+
+        def terms(form: Affine) -> int:
+            earlier = (masses[ordering.owner(j)] for j in form.slopes)
+            return (form.constant != 0) + sum(len(mass.terms) for mass in earlier)
+
         for row in self.rows:
-            constant, slopes = ordering.slack[row]
-            terms: float = (constant != 0) + sum(
-                len(masses[ordering.owner(j)].terms) for j in slopes
-            )
-            if not self._is_positive(row):
-                terms = inf
-            corners = self._corners(row, min(terms, room // 20)) if terms > 1 else None
-            if corners is not None:
-                masses[row] = Polynomial.collect(
-                    (tuple(sorted((f"rho_{j + 1}", 1) for j in columns)), value)
-                    for groups, value in corners
-                    for columns in product(*groups)
-                )
-            elif terms <= room:
+            constant, slopes = form = min(ordering.remainder(row), ordering.slack[row], key=terms)
+            if terms(form) <= room:
                 masses[row] = constant + Polynomial.sum(
                     masses[i] * (self.rho(j) * (c / self.table.rows[i][j]))
                     for j, c in slopes.items()
@@ -100,35 +87,29 @@ class Parametrization:
                 )
         return masses
 
-    def _is_positive(self, row: int) -> bool:
-        constant, slopes = self.ordering.slack[row]
-        return all(map(is_nonnegative, (constant, *slopes.values())))
-
-    def _corners(self, row: int, most: float) -> list[Corner] | None:
-        """d_i as a sum of value * prod (sum of rho over a group). None past ``most`` terms."""
+    def _doubtful_corners(self, row: int) -> Iterator[Scalar]:
+        """The values of d_i at corners of the simplices, where they might be negative."""
         ordering, z = self.ordering, self.table.rows
-        corners: list[Corner] = []
-        branches: list[Any] = [((), 1, *ordering.remainder(row))]
-        terms = steps = 0
-        while branches:
-            groups, size, constant, slopes = branches.pop()
-            steps += 1
-            if not slopes and constant != 0:
-                corners.append((groups, constant))
-                terms += size
-            if terms > most or steps > 20 * most + len(self.rows):
-                return None
-            if slopes:
-                last = ordering.rows[max(ordering.place[j] for j in slopes)]
-                alike: dict[Scalar, list[int]] = {}
-                for j in ordering.new[last]:
-                    alike.setdefault(simplest(slopes.pop(j, 0) / z[last][j]), []).append(j)
-                for value, columns in alike.items():
-                    rest = dict(slopes)
-                    add_to(rest, value, ordering.remainder(last).slopes.items() if value else ())
-                    path = ((*groups, columns), size * len(columns)) if len(alike) > 1 else None
-                    branches.append((*(path or (groups, size)), simplest(constant + value), rest))
-        return corners
+        pending = [ordering.slack[row]]
+        for _ in range(_MOST_CORNERS):
+            if not pending:
+                return
+            constant, slopes = pending.pop()
+            if all(map(is_nonnegative, (constant, *slopes.values()))):
+                continue
+            if not slopes:
+                yield constant
+                continue
+            last = ordering.rows[max(ordering.place[j] for j in slopes)]
+            slopes, slack = dict(slopes), ordering.slack[last]
+            for value in {simplest(slopes.pop(j, 0) / z[last][j]) for j in ordering.new[last]}:
+                rest = dict(slopes)
+                add_to(rest, value, slack.slopes.items())
+                pending.append(Affine(simplest(constant + value * slack.constant), rest))
+        raise TooExpensiveError(
+            f"the range of the symbols that row {self.table.row_labels[row]} of Z allows takes "
+            f"more than {_MOST_CORNERS:,} steps to find: give some of them values"
+        )
 
     @cached_property
     def conditions(self) -> tuple[Any, ...]:
@@ -136,10 +117,8 @@ class Parametrization:
         entries = {e for row in self.table.rows for e in row.values() if type(e) is not fmpq}
         if not entries:
             return ()
-        values = [*entries, *(1 - entry for entry in entries)]
-        for row in self.rows:
-            if not self._is_positive(row):
-                values += self.mass(row).terms.values()
+        corners = (value for row in self.rows for value in self._doubtful_corners(row))
+        values = [*entries, *(1 - entry for entry in entries), *corners]
         doubtful = {to_sympy(simplest(value)) for value in values if not is_nonnegative(value)}
         return tuple(sorted((value > 0 for value in doubtful), key=str))
 

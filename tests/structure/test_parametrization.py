@@ -58,7 +58,8 @@ def check_sums_to_one(form, rng):
         point.update((name, w / sum(weights)) for name, w in zip(block, weights, strict=True))
     values = [form.lambda_(j).evaluate(point) for j in range(form.table.shape[1])]
     assert all(sum(c * values[j] for j, c in row.items()) == 1 for row in form.table.rows)
-    assert all(c > 0 for i in form.rows for c in form.mass(i).terms.values())
+    assert all(value > 0 for value in values)
+    assert all(min([c, *slopes.values()]) >= 0 for c, slopes in form.ordering.slack.values())
 
 
 def check_every_order(seed, cases):
@@ -147,7 +148,7 @@ def test_example_4_2():
 
 def test_both_matrices_of_section_5():
     first = rho[1] ** (r[1] + r[4]) * rho[2] ** r[2] * rho[3] ** r[3] * (rho[1] + rho[3]) ** r[5]
-    assert RatioMatrix(G4).parametrization.likelihood() == first
+    assert same(RatioMatrix(G4).parametrization.likelihood(), first, rho[1:4])
     second = rho[1] ** (r[1] + r[3] + r[4] + r[5]) * rho[2] ** r[2]
     second *= rho[3] ** (r[3] + r[5]) * rho[4] ** r[4]
     assert RatioMatrix(sets("12,234,245")).parametrization.likelihood() == second
