@@ -1,0 +1,1 @@
+"""Quadrature with every error bounded. The manual's page on proven digits has the argument."""

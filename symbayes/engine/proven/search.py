@@ -1,0 +1,111 @@
+"""Branch and bound: the boxes of the grid that matter, and a bound on the sum over the rest.
+
+How boxes are chosen affects only the time and the width of the result. Whatever is dropped is
+added to the error.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from heapq import heappop, heappush
+from math import inf, log, prod
+
+import numpy as np
+from flint import arb
+
+from symbayes.engine.plan import NotApplicable
+from symbayes.engine.proven.grid import Grid
+from symbayes.engine.proven.problem import Box, Problem
+from symbayes.engine.proven.survey import cut_axis, survey
+
+_CELLS = (6, 8, 11, 16, 23, 32, 48)
+# Past this many entries a box is split for the sake of memory.
+LARGEST_BOX = 4e6
+
+
+def survey_seconds(problem: Problem, sizes: Sequence[int], cells: int) -> float:
+    powers, buckets = problem.entries([min(size, cells + 1) for size in sizes])
+    return (5e-4 + 1e-5 * cells) * len(sizes) + 1.5e-8 * powers + 6e-8 * buckets
+
+
+def first_cells(problem: Problem) -> int:
+    """As many as cost little more than the fewest do in a small problem."""
+    sizes = [_CELLS[-1]] * len(problem.axes)
+    cheap = [c for c in _CELLS if survey_seconds(problem, sizes, c) < 1.2e-3 * len(sizes)]
+    return max(cheap, default=_CELLS[0])
+
+
+def search(
+    grid: Grid, seconds: Callable[[Sequence[int]], float], allowed: float
+) -> tuple[list[Box], arb]:
+    """``seconds`` prices the sum over a box from its sizes. Gives up past ``allowed`` seconds."""
+    problem = grid.problem
+    waiting = [(-inf, grid.box, first_cells(problem))]
+    kept: list[tuple[float, Box]] = []
+    dropped, threshold, spent = [-inf], -inf, 0.0
+    margin = grid.bits * log(2) + log(16 * len(grid.box))
+    while waiting:
+        priority, box, cells = heappop(waiting)
+        bound, sizes = -priority, grid.sizes(box)
+        cost, look = seconds(sizes), survey_seconds(problem, sizes, cells)
+        if bound <= threshold:
+            dropped.append(bound)
+            continue
+        following = []
+        if cost > 2 * look:
+            spent += look
+            if spent > allowed:
+                raise NotApplicable("the integrand is too spread out for quadrature")
+            found = survey(grid, box, cells)
+            bound, threshold = found.bound, max(threshold, found.estimate - margin)
+            if bound <= threshold:
+                dropped.append(bound)
+                continue
+            before = box
+            box, faces = found.trim(threshold)
+            dropped += faces
+            sizes = grid.sizes(box)
+            halved = any(2 * (b - a) < d - c for (a, b), (c, d) in zip(box, before, strict=True))
+            if seconds(sizes) < 0.6 * cost or halved:
+                following = [(box, cells)]
+            else:
+                following = _refine(grid, box, cells, seconds)
+        for part, count in following:
+            heappush(waiting, (-bound, part, count))
+        if not following:
+            kept.append((bound, box))
+            spent += seconds(sizes)
+    dropped += [bound for bound, _ in kept if bound <= threshold]
+    boxes = [box for bound, box in kept if bound > threshold]
+    rest = float(np.logaddexp.reduce(dropped))
+    return boxes, arb(0) if rest == -inf else (
+        arb(rest) + 0.01 + 1e-15 * len(dropped) * abs(rest)
+    ).exp()
+
+
+def _refine(
+    grid: Grid, box: Box, cells: int, seconds: Callable[[Sequence[int]], float]
+) -> list[tuple[Box, int]]:
+    """When trimming stalls: look closer, or halve the box, or (with nothing) leave it be."""
+    problem, sizes = grid.problem, grid.sizes(box)
+    cost, look = seconds(sizes), survey_seconds(problem, sizes, cells)
+    finer = next((count for count in _CELLS if count > cells), None)
+    if finer and cells < max(sizes):
+        closer = survey_seconds(problem, sizes, finer)
+        if closer < min(cost / 10, 0.02 * len(sizes)):
+            return [(box, finer)]
+    largest = max(prod(map(float, (sizes[i] for i in b.scope))) for b in problem.buckets)
+    if cost < 10 * look and largest < LARGEST_BOX:
+        return []
+    # Halving an axis repeats the work of the tables that do not have it.
+    repeats = 1.5 if largest > LARGEST_BOX else 1.15
+    for i in sorted(range(len(box)), key=lambda i: -sizes[i])[:8]:
+        if (
+            sizes[i] > 3
+            and 2 * seconds([*sizes[:i], sizes[i] // 2, *sizes[i + 1 :]]) < repeats * cost
+        ):
+            first, *middle, last = cut_axis(grid, box, i, 2, grid.corners(box))
+            cut = middle[0] if middle else (first + last) // 2
+            halves = (first, cut), (cut + 1, last)
+            return [((*box[:i], half, *box[i + 1 :]), cells) for half in halves]
+    return []
