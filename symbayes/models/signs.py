@@ -1,0 +1,101 @@
+"""Checks of a polynomial on a product of simplices: is it zero, and is it negative somewhere?"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from random import Random
+from typing import TypeAlias
+
+from flint import fmpq, fmpq_poly
+
+from symbayes.engine.factoring import Homes, blocks_in
+from symbayes.numbers.balls import to_ball
+from symbayes.numbers.polynomial import Polynomial
+from symbayes.numbers.scalars import Scalar, normal
+
+Point: TypeAlias = dict[str, fmpq]
+Blocks: TypeAlias = Sequence[Sequence[str]]
+
+_STARTS = 6
+# Terms that one search may evaluate, which keeps it to a fraction of a second.
+_WORK = 20_000
+# Past this degree, finding roots is slow, and a line is tried on a grid.
+_ROOTS_DEGREE = 40
+_GRID = 32
+
+
+def _random_point(blocks: Blocks, random: Random, bits: int) -> Point:
+    point = {}
+    for block in blocks:
+        parts = [1 + random.getrandbits(bits) for _ in block]
+        total = sum(parts)
+        point |= {name: fmpq(part, total) for name, part in zip(block, parts, strict=True)}
+    return point
+
+
+def generic_point(blocks: Blocks) -> Point:
+    """A polynomial of degree d that vanishes here vanishes everywhere, but for a chance d / 2^64."""
+    return _random_point(blocks, Random(0), 64)
+
+
+def vanishes(polynomial: Polynomial, point: Point) -> bool:
+    value = normal(polynomial.evaluate(point))
+    return (value if type(value) is fmpq else value.expand().cancel()) == 0
+
+
+def negative_point(polynomial: Polynomial, homes: Homes) -> Point | None:
+    """A point where the polynomial is proven negative, if a search finds one.
+
+    The search minimises along lines that trade one variable of a block for another. With one
+    free variable, that finds the least value.
+    """
+    coefficients = polynomial.terms.values()
+    if any(type(c) is not fmpq and c.free_symbols for c in coefficients):
+        return None
+    if all(c > 0 for c in coefficients):
+        return None
+    nearby = Polynomial({m: _rational(c) for m, c in polynomial.terms.items()})
+    blocks = _blocks(polynomial, homes)
+    lines = [block for block in blocks if len(block) > 1]
+    freedom = sum(len(block) - 1 for block in lines)
+    starts = _STARTS if freedom > 1 else 1
+    steps = min(4 * freedom - 3, _WORK // (starts * len(coefficients) * (1 + nearby.degree() // 8)))
+    random = Random(0)
+    for _ in range(starts):
+        point = _random_point(blocks, random, 8)
+        for step in range(max(steps, 1) if lines else 0):
+            point |= _lowest(nearby, point, *random.sample(lines[step % len(lines)], 2))
+        value = polynomial.evaluate(point)
+        if (value if polynomial.is_rational else to_ball(normal(value))) < 0:
+            return point
+    return None
+
+
+def _blocks(polynomial: Polynomial, homes: Homes) -> Blocks:
+    """The polynomial's variables by block, with one more to stand for the rest of each."""
+    used = polynomial.variables
+    return [
+        [name for name in block if name in used] + [n for n in block if n not in used][:1]
+        for block in blocks_in(polynomial, homes)
+    ]
+
+
+def _rational(value: Scalar) -> fmpq:
+    if type(value) is fmpq:
+        return value
+    mantissa, exponent = to_ball(value).mid().man_exp()
+    return mantissa * fmpq(2) ** exponent
+
+
+def _lowest(polynomial: Polynomial, point: Point, first: str, second: str) -> Point:
+    total = point[first] + point[second]
+    line = point | {first: fmpq_poly([0, total]), second: fmpq_poly([total, -total])}
+    along = polynomial.evaluate(line, lambda c: fmpq_poly([c]))
+    shares = [fmpq(0), fmpq(1)]
+    if along.degree() > _ROOTS_DEGREE:
+        shares += [fmpq(i, _GRID) for i in range(1, _GRID)]
+    elif along.degree() > 1:
+        roots = (float(root.real) for root, _ in along.derivative().complex_roots())
+        shares += [fmpq(round(root * 2**48), 2**48) for root in roots if 0 < root < 1]
+    share = min(shares, key=along)
+    return {first: total * share, second: total * (1 - share)}
