@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import sympy
 from flint import fmpq, fmpz
@@ -26,6 +27,25 @@ def tidy(expr: sympy.Expr) -> sympy.Expr:
         return expr
     reader = _Reader(expr)
     return reader.write(reader.read(expr))
+
+
+def prime_powers(number: sympy.Rational) -> dict[sympy.Expr, int]:
+    """So that 4^n / 2^n cancels. A large numerator or denominator is not factored."""
+    return {
+        sympy.Integer(int(p)): int(e) * sign
+        for part, sign in ((number.p, 1), (number.q, -1))
+        for p, e in (fmpz(part).factor() if part < 2**64 else [(part, 1)])
+    }
+
+
+def regrouped(powers: dict[sympy.Expr, Any]) -> list[tuple[sympy.Expr, Any]]:
+    """Bases and exponents, with the integers that share an exponent multiplied together."""
+    numbers: dict[Any, sympy.Expr] = defaultdict(lambda: sympy.S.One)
+    for base, exponent in powers.items():
+        if base.is_Integer and base > 0:
+            numbers[exponent] *= base
+    others = [(b, e) for b, e in powers.items() if not (b.is_Integer and b > 0)]
+    return [*((base, exponent) for exponent, base in numbers.items()), *others]
 
 
 def _gammas(expr: sympy.Expr) -> Iterator[sympy.Expr]:
@@ -103,12 +123,10 @@ class _Reader:
     def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> Term:
         if exponent.is_Integer:
             return power(self.read(base), int(exponent))
-        if base.is_Rational and base > 0 and exponent.free_symbols and base.p * base.q < 2**64:
-            # Over primes, so that 4^n / 2^n cancels.
+        if base.is_Rational and base > 0 and exponent.free_symbols:
             whole, rest = exponent.as_coeff_Add()
             whole, rest = (whole, rest) if whole.is_Integer else (0, exponent)
-            primes = [*fmpz(base.p).factor(), *((p, -e) for p, e in fmpz(base.q).factor())]
-            return normal(base**whole), {sympy.Integer(int(p)): rest * int(e) for p, e in primes}
+            return normal(base**whole), {p: rest * e for p, e in prime_powers(base).items()}
         if base.is_number:
             return fmpq(1), {base: exponent}
         # Its sign is unknown, so the base stays whole.
@@ -164,17 +182,13 @@ class _Reader:
         c, factors = term[0], dict(term[1])
         gammas = []
         for base in [base for base in factors if isinstance(base, sympy.gamma)]:
-            if type(factors[base]) is int and base.args[0] in self.anchors:
+            if type(factors[base]) is int and factored.is_linear(base.args[0]):
                 count = factors.pop(base)
                 sign = 1 if count > 0 else -1
                 for _ in range(abs(count)):
                     argument, c = self._absorb(base.args[0], sign, c, factors)
                     gammas.append((argument, sign))
-        powers = defaultdict(list)
-        for base, exponent in factors.items():
-            powers[exponent if base.is_Integer else base].append((base, exponent))
-        # Primes that share an exponent go back together.
-        parts = [sympy.Mul(*(b for b, _ in same)) ** same[0][1] for same in powers.values()]
+        parts = (base**exponent for base, exponent in regrouped(factors))
         return sympy.Mul(to_sympy(c), *_write_gammas(gammas), *parts)
 
     def _absorb(
@@ -192,15 +206,26 @@ class _Reader:
         return argument, c
 
 
+def gamma_as_rising(argument: sympy.Expr) -> sympy.Expr:
+    """Gamma(n + 4/3) as Gamma(1/3) (1/3)_(n+1), whose second factor is rational at each whole n."""
+    start = _fraction(argument)
+    if not start or argument.is_Rational:
+        return sympy.gamma(argument)
+    return sympy.gamma(start) * sympy.rf(start, argument - start)
+
+
+def _fraction(argument: sympy.Expr) -> sympy.Expr:
+    """The fractional part, if the symbols may be counts; but SymPy knows Gamma at halves."""
+    start = argument.as_coeff_Add()[0] % 1
+    real = any(s.is_positive and not s.is_integer for s in argument.free_symbols)
+    return start if start.is_Rational and start.q > 2 and not real else sympy.S.Zero
+
+
 def _write_gammas(gammas: list[tuple[sympy.Expr, int]]) -> Iterator[sympy.Expr]:
-    """Gamma(1/3 + n) / Gamma(1/3) as a rising factorial, which is rational at each whole n."""
-    numbers = [pair for pair in gammas if pair[0].is_Rational]
-    for argument, sign in sorted(gammas, key=lambda pair: sympy.default_sort_key(pair[0])):
-        if not argument.is_Rational:
-            start = argument.as_coeff_Add()[0] % 1
-            if (start, -sign) in numbers:
-                numbers.remove((start, -sign))
-                yield sympy.rf(start, argument - start) ** sign
-            else:
-                yield sympy.gamma(argument) ** sign
-    yield from (sympy.gamma(argument) ** sign for argument, sign in numbers)
+    """As rising factorials wherever that leaves no Gamma of a fraction."""
+    balance: dict[sympy.Expr, int] = defaultdict(int)
+    for argument, sign in gammas:
+        balance[_fraction(argument)] += sign
+    for argument, sign in gammas:
+        cancels = balance[_fraction(argument)] == 0
+        yield (gamma_as_rising if cancels else sympy.gamma)(argument) ** sign

@@ -1,0 +1,161 @@
+"""Which binomials to expand, so that a core becomes a sum with few indices.
+
+Expanding (g + h)^n costs one index. The reductions then see g and h as factors of their own, and
+often close much more than was expanded. The choice depends on a core's shape, not on its numbers.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from math import inf
+from typing import Any, NamedTuple
+
+from flint import fmpq
+
+from symbayes.engine.factoring import blocks_in, homes_of, is_linear
+from symbayes.engine.formulas.series import find_series
+from symbayes.engine.integrand import Integrand, is_count
+from symbayes.engine.reduction import Reduced
+from symbayes.errors import NoExactFormError, TooExpensiveError
+from symbayes.numbers.polynomial import Polynomial
+from symbayes.numbers.scalars import Scalar
+
+MOST_INDICES = 24
+
+# A series hides an index, or Appell's two, so it counts for a little less than they would.
+_SERIES_COST, _APPELL_COST = 0.4, 0.9
+# How many splits are followed at each depth, and how many reductions the search may spend.
+_WIDTHS = (4, 2, 2)
+_EFFORT = 400
+_MOST_SPLITS, _FEWEST_SPLITS = 40, 6
+_COUNT, _NOT_A_COUNT = fmpq(1), fmpq(1, 1009)
+
+
+class Split(NamedTuple):
+    factor: Polynomial
+    left: Polynomial
+    right: Polynomial
+
+    def apply(self, core: Integrand, index: Scalar, rest: Scalar) -> Integrand:
+        others = (each for each in core.factors if each[0] != self.factor)
+        return Integrand(core.blocks, (*others, (self.left, index), (self.right, rest)))
+
+
+def may_be_count(power: Scalar) -> bool:
+    if isinstance(power, fmpq):
+        return is_count(power)
+    whole = power.is_integer is not False and power.as_coeff_Add()[0].is_Integer
+    return bool(power.free_symbols and whole and not power.is_negative)
+
+
+class Search:
+    """With ``series``, a hypergeometric function may take the place of the last indices."""
+
+    def __init__(self, series: bool) -> None:
+        self.series = series
+        self._effort = _EFFORT
+        self._known: dict[Any, tuple[float, Split | None]] = {}
+
+    def split(self, core: Integrand) -> Split | None:
+        """The first split of the best formula found; None if the core is one series."""
+        cost, split = self._best(_shape(core), 0)
+        if cost == inf and not all(may_be_count(n) for _, n in core.factors):
+            raise NoExactFormError(
+                "the integral has negative or fractional powers, and is no hypergeometric function "
+                "that was recognised. Put numbers for the symbols, and ask for digits="
+            )
+        if cost >= MOST_INDICES + 1:
+            raise too_many_indices()
+        return split
+
+    def indices(self, core: Integrand) -> int:
+        self.split(core)
+        return int(self._best(_shape(core), 0)[0])
+
+    def _best(self, core: Integrand, depth: int) -> tuple[float, Split | None]:
+        key = frozenset(map(frozenset, core.blocks)), frozenset(core.factors)
+        if key not in self._known:
+            self._known[key] = self._search(core, depth)
+        return self._known[key]
+
+    def _search(self, core: Integrand, depth: int) -> tuple[float, Split | None]:
+        if (cost := self._series_cost(core)) is not None:
+            return cost, None
+        if depth >= MOST_INDICES or _plain_cost(core) > 4 * MOST_INDICES:
+            return inf, None
+        options = []
+        for split in islice(_splits(core), _MOST_SPLITS if self._effort > 0 else _FEWEST_SPLITS):
+            self._effort -= 1
+            cores = Reduced(split.apply(core, _COUNT, _COUNT)).cores
+            guess = sum(self._series_cost(each) or _plain_cost(each) for each in cores)
+            options.append((guess, split, cores))
+            if guess == 0:
+                break
+        options.sort(key=lambda option: option[0])
+        best: tuple[float, Split | None] = inf, None
+        for _, split, cores in options[: _WIDTHS[depth] if depth < len(_WIDTHS) else 1]:
+            cost = 1 + sum(self._best(_shape(each), depth + 1)[0] for each in cores)
+            best = (cost, split) if cost < best[0] else best
+            if self._effort <= 0 or best[0] < 2:
+                break
+        return best
+
+    def _series_cost(self, core: Integrand) -> float | None:
+        if self.series and (series := find_series(core)):
+            return _APPELL_COST if series.is_appell else _SERIES_COST
+        return None
+
+
+def too_many_indices() -> TooExpensiveError:
+    return TooExpensiveError(
+        f"the formula would be a sum over more than {MOST_INDICES} indices, too large to be useful. "
+        "Put numbers for the counts and ask for a value, or use a smaller model"
+    )
+
+
+def _shape(core: Integrand) -> Integrand:
+    blocks = tuple(dict.fromkeys(block, _COUNT) for block in core.blocks)
+    powers = ((f, _COUNT if may_be_count(n) else _NOT_A_COUNT) for f, n in core.factors)
+    return Integrand(blocks, tuple(powers))
+
+
+def _plain_cost(core: Integrand) -> int:
+    """The indices that the multinomial theorem would take."""
+    return sum(len(f.terms) - 1 for f, _ in core.factors)
+
+
+def _splits(core: Integrand) -> Iterator[Split]:
+    """Ways to write a factor as g + h without subtraction; the shortest factors come first."""
+    homes = homes_of(core.blocks)
+    for factor, power in sorted(core.factors, key=lambda each: len(each[0].terms)):
+        if not is_count(power):
+            continue
+        sums = [Polynomial.linear(dict.fromkeys(block, 1)) for block in blocks_in(factor, homes)]
+        others = [f for f, _ in core.factors if f != factor]
+        seen = {factor, Polynomial({})}
+        for left in _parts(factor, [*sums, *others] if is_linear(factor) else others):
+            if left not in seen:
+                right = factor - left
+                seen |= {left, right}
+                yield Split(factor, left, right)
+
+
+def _parts(factor: Polynomial, others: list[Polynomial]) -> Iterator[Polynomial]:
+    terms = factor.terms
+    for other in others:
+        shared = terms.keys() & other.terms.keys()
+        if len(shared) == len(other.terms):
+            # As much of the other factor as this one holds.
+            shares = [terms[m] / c for m, c in other.terms.items()]
+            if all(isinstance(share, fmpq) for share in shares) and min(shares) > 0:
+                yield other * min(shares)
+        yield Polynomial({m: c for m, c in terms.items() if m in shared})
+    for name in sorted(factor.variables):
+        yield Polynomial({m: c for m, c in terms.items() if name in dict(m)})
+    alike = defaultdict(dict)  # type: dict[Any, dict[Any, Scalar]]
+    for monomial, c in terms.items():
+        alike[c][monomial] = c
+    yield from map(Polynomial, alike.values())
+    yield Polynomial(dict([next(iter(terms.items()))]))
