@@ -17,6 +17,7 @@ from symbayes.cli.common import (
     work_options,
     write_figure,
 )
+from symbayes.errors import NoExactFormError, TooExpensiveError
 from symbayes.output import check_destination
 
 if TYPE_CHECKING:
@@ -74,6 +75,7 @@ def command(
     Values are exact where that is quick, and otherwise have proven digits.
     """
     from symbayes.cli.fitting import Approximation, Route, fit, wanted
+    from symbayes.numbers.vectors import CSV_DIGITS
 
     if (digits is not None) + exact + (approximate is not None) > 1:
         raise click.UsageError("give at most one of --digits, --exact and --approximate")
@@ -90,14 +92,18 @@ def command(
         route: Route = Approximation(posterior, approximate, draws, seed)
     else:
         route = Route(posterior, digits, exact or bool(file.symbols))
-    report = fit(file, route, of, events, level)
+    try:
+        report = fit(file, route, of, events, level)
+    except (TooExpensiveError, NoExactFormError) as error:
+        flags = "--digits D, --approximate sample, --approximate laplace, --budget SECONDS"
+        raise type(error)(f"{error}\nThe options for these are {flags}.") from None
     figure = posterior.plot(wanted(file, of)[0] if len(of) < 2 else list(of)) if plot else None
     suggested = next((v for k, v in _SUFFIXES.items() if (output or "").lower().endswith(k)), None)
     layout = "json" if as_json else layout or suggested
     if layout == "json":
         text = json_text(report.to_json())
     elif layout == "csv":
-        text = report.to_frame(with_singles=True).to_csv()
+        text = report.to_frame(with_singles=True, digits=CSV_DIGITS).to_csv()
     else:
         text = (
             report.to_frame(with_singles=True).to_latex() if layout == "latex" else report.to_text()

@@ -12,7 +12,7 @@ from symbayes.numbers.text import terminal_text
 from symbayes.numbers.vectors import SHORT, Frame
 
 SHOWN_DIGITS = 6
-_JSON_DIGITS = 17
+JSON_DIGITS = 17
 
 
 class Quantity(NamedTuple):
@@ -38,8 +38,9 @@ class Report:
         return events | {name.replace("_", " "): value for name, value in self.constants.items()}
 
     def _numbers(self) -> Iterator[tuple[str, Any]]:
-        """All but the ends of intervals, which are never exact."""
-        yield from ((q.name, q.numbers[key]) for q in self.quantities for key in ("mean", "sd"))
+        """All but roots and the ends of intervals, which are only ever given as digits."""
+        for name, _, numbers in self.quantities:
+            yield from ((name, numbers[key]) for key in ("mean", "variance") if key in numbers)
         yield from self._singles().items()
 
     @property
@@ -65,24 +66,26 @@ class Report:
         )
         return f"Proven to {SHOWN_DIGITS} digits: {', '.join(slow)}. The rest is exact."
 
-    def _shown(self, value: Any) -> Any:
+    def _shown(self, value: Any, most: int) -> Any:
         """Proven digits print in full, unless they were only asked for as a margin."""
         if isinstance(value, Proven) and not self.digits:
-            return Proven(value._mpf_, SHOWN_DIGITS)
+            return Proven(value._mpf_, min(most, value.digits))
         return value
 
     def _exact(self, value: Any) -> str | None:
         return None if is_symbolic(value) else exact_text(value, None if self.in_full else SHORT)
 
-    def to_frame(self, with_singles: bool = False) -> Frame:
-        keys = list(self.quantities[0].numbers)
+    def to_frame(self, with_singles: bool = False, digits: int = SHOWN_DIGITS) -> Frame:
+        keys = [key for key in self.quantities[0].numbers if key != "variance"]
         quantities = list(self.quantities)
         if with_singles:
             quantities += [Quantity(n, "", {"mean": v}) for n, v in self._singles().items()]
         columns: dict[str, list[Any]] = {"": [q.name for q in quantities]}
         if any(q.label not in (q.name, q.name.rpartition("_")[2], "") for q in quantities):
             columns["label"] = [q.label * (q.label != q.name) for q in quantities]
-        columns |= {key: [self._shown(q.numbers.get(key)) for q in quantities] for key in keys}
+        columns |= {
+            key: [self._shown(q.numbers.get(key), digits) for q in quantities] for key in keys
+        }
         exact = [self._exact(q.numbers["mean"]) for q in quantities]
         if any(exact) and (self.in_full or not with_singles):
             columns["exact mean"] = exact
@@ -107,7 +110,7 @@ class Report:
 
     def to_json(self) -> dict[str, Any]:
         def number(value: Any) -> dict[str, str | None]:
-            digits = self.digits or _JSON_DIGITS
+            digits = self.digits or JSON_DIGITS
             decimal = None if is_symbolic(value) else decimal_text(value, digits)
             return {"exact": exact_text(value), "decimal": decimal}
 

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeAlias
 
-from symbayes.cli.fit_report import SHOWN_DIGITS, Quantity, Report
+from flint import fmpq
+
+from symbayes.cli.fit_report import JSON_DIGITS, SHOWN_DIGITS, Quantity, Report
 from symbayes.errors import InputError, NoExactFormError, TooExpensiveError
 from symbayes.files.model_file import ModelFile
 from symbayes.numbers.labelled import label_text
-from symbayes.numbers.scalars import read_rational
+from symbayes.numbers.results import Proven, is_symbolic
+from symbayes.numbers.scalars import normal, read_rational
 from symbayes.numbers.vectors import Matrix, Vector
 from symbayes.posterior.posterior import Posterior
+from symbayes.posterior.precision import Compute, evaluate, evaluate_roots
 
 Query: TypeAlias = Callable[..., Any]
 
@@ -33,20 +38,40 @@ class Route:
     notes: list[str] = field(default_factory=list)
 
     def ask(self, query: Query) -> Any:
-        """``query`` takes the posterior, and ``digits``."""
+        """``query`` takes a posterior, and the digits to prove or None."""
         if self.exact or self.digits:
-            return query(self.posterior, digits=self.digits)
+            return query(self.posterior, self.digits)
         budget = self.posterior.request.budget
         quick = replace(budget, seconds=min(budget.seconds, _QUICK_SECONDS))
         try:
-            return query(self.posterior.with_budget(quick), digits=None)
+            return query(self.posterior.with_budget(quick), None)
         except (TooExpensiveError, NoExactFormError):
-            return query(self.posterior, digits=_DIGITS)
+            return query(self.posterior, _DIGITS)
 
-    def moments(self, of: Any) -> dict[str, Any]:
+    def values(self, compute: Compute) -> list[Any]:
+        def query(posterior: Posterior, digits: int | None) -> list[Any]:
+            # Rationals stay FLINT's: importing SymPy takes longer than most fits.
+            if digits is None:
+                found = list(compute(posterior.request))
+                if all(type(value) is fmpq for value in found):
+                    return found
+            return evaluate(compute, digits, posterior.request)
+
+        return self.ask(query)
+
+    def moments(self, of: Any) -> dict[str, list[Any]]:
+        distribution, request = self.posterior.distribution, self.posterior.request
+        polynomials = distribution.select(of).polynomials
+        spread = partial(distribution.covariances, [(f, f) for f in polynomials])
         # The spreads come first, as the means are then known.
-        sd = self.ask(lambda posterior, digits: posterior.sd(of, digits))
-        return {"mean": self.ask(lambda posterior, digits: posterior.mean(of, digits)), "sd": sd}
+        variances = self.values(spread)
+        if isinstance(variances[0], Proven):
+            sds = evaluate_roots(spread, variances[0].digits, request)
+        else:
+            digits = None if any(map(is_symbolic, variances)) else JSON_DIGITS + 2
+            sds = evaluate_roots(lambda _: list(map(normal, variances)), digits, request)
+        means = self.values(partial(distribution.moments, polynomials))
+        return {"mean": means, "sd": sds, "variance": variances}
 
     def interval(self, variable: str, level: Any) -> Any:
         return self.posterior.marginal(variable).interval(level, digits=self.digits or _DIGITS)
@@ -56,11 +81,18 @@ class Route:
 
     def constants(self) -> dict[str, Any]:
         found = {}
-        for query in (Posterior.normalizing_constant, Posterior.evidence):
+        computes = {
+            "normalizing_constant": lambda r: [self.posterior.distribution.constant(r)],
+            "evidence": lambda r: [self.posterior.evidence_value(r)],
+        }
+        for name, compute in computes.items():
             try:
-                found[query.__name__] = self.ask(query)
-            except (InputError, TooExpensiveError, NoExactFormError) as error:
-                self.notes.append(f"No {query.__name__.replace('_', ' ')}: {error}")
+                found[name] = self.values(compute)[0]
+            except InputError:
+                # An improper prior has neither, and counts of no stated experiment no evidence.
+                break
+            except (TooExpensiveError, NoExactFormError):
+                self.notes.append(f"The {name.replace('_', ' ')} is past the budget.")
                 break
         return found
 
@@ -74,8 +106,8 @@ class Approximation(Route):
         else:
             self.result = posterior.laplace() if name == "laplace" else posterior.quasi_bayes()
 
-    def moments(self, of: Any) -> dict[str, Any]:
-        return {"mean": self.result.mean(of), "sd": self.result.sd(of)}
+    def moments(self, of: Any) -> dict[str, list[Any]]:
+        return {"mean": _flat(self.result.mean(of)), "sd": _flat(self.result.sd(of))}
 
     def interval(self, variable: str, level: Any) -> Any:
         raise InputError("--interval is not approximated: leave out --approximate")
@@ -105,7 +137,7 @@ def fit(
     probabilities = {event: route.probability(event) for event in events}
     quantities = []
     for each, chosen in selections:
-        columns = {name: _flat(values) for name, values in route.moments(each).items()}
+        columns = route.moments(each)
         for i, name in enumerate(chosen.layout.variables):
             numbers = {column: values[i] for column, values in columns.items()}
             if share is not None:

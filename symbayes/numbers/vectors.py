@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from symbayes.errors import InputError
+from symbayes.numbers import results
 from symbayes.numbers.labelled import Labels, is_sequence, label_text
 from symbayes.numbers.results import Proven, decimal_text, exact_text, is_symbolic
+from symbayes.numbers.scalars import normal
 from symbayes.numbers.text import html_text, latex_text, require, spreadsheet_text, terminal_text
 from symbayes.output import write_whole
 
+CSV_DIGITS = 15
 SHORT = 24
 """An exact value is shown in full when it has no more characters than this."""
 
@@ -129,7 +132,7 @@ def _width(text: str) -> int:
 
 def _csv_cell(cell: Any, exact: bool) -> str:
     full = exact_text(cell) if exact and not _is_text(cell) else None
-    text = full or cell_text(cell, 15)
+    text = full or cell_text(cell, CSV_DIGITS)
     return spreadsheet_text(text) if _is_text(cell) or is_symbolic(cell) else text
 
 
@@ -139,7 +142,7 @@ def _latex_cell(cell: Any, exact: bool) -> str:
     if is_symbolic(cell) or (exact and exact_text(cell)):
         import sympy
 
-        return f"${sympy.latex(cell)}$"
+        return f"${sympy.latex(results.exact(normal(cell)))}$"
     mantissa, _, power = cell_text(cell).partition("e")
     return rf"${mantissa} \times 10^{{{int(power)}}}$" if power else f"${mantissa}$"
 
