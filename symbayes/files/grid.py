@@ -26,6 +26,8 @@ from symbayes.numbers.text import did_you_mean, quoted
 
 Row = tuple[str, ...]
 
+_PROSE_SHEETS = {"read me", "readme", "notes", "about", "info", "cover", "contents", "metadata"}
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -118,7 +120,7 @@ def decode(data: bytes, path: str | Path) -> str:
 
 
 def read_grid(path: str | Path, role: str = "") -> Grid:
-    """In a workbook: the sheet after ``#``, or the one named like ``role``, or the first."""
+    """In a workbook: the sheet after ``#``, or the one named like ``role``, or the first with data."""
     file, sheet = split_sheet(path)
     if Path(file).suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"{file}: this format is not read; save the sheet as xlsx or CSV")
@@ -189,7 +191,8 @@ def _read_sheet(data: bytes, file: str, sheet: str | None, role: str) -> Grid:
                 f"{file} has no sheet {quoted(sheet)}{did_you_mean(sheet, book.sheetnames)}"
             )
         grid = Grid(file, [], [])
-        for page in pages or [each for each in book.worksheets if each.sheet_state == "visible"]:
+        visible = [page for page in book.worksheets if page.sheet_state == "visible"]
+        for page in pages or sorted(visible, key=lambda page: loose(page.title) in _PROSE_SHEETS):
             name = f"{file}#{page.title}" if len(book.worksheets) > 1 else file
             grid = _collect(name, enumerate(_sheet_rows(page, data, name), 1))
             if grid.rows:

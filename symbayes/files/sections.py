@@ -24,7 +24,7 @@ class Written(str):
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = decode(read_bytes(path, limits.MODEL_FILE_BYTES), path)
-    lines = re.sub(r"\r\n?", "\n", text)
+    lines = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
     # Parsing a dotted key takes quadratic time.
     if re.search(rf"(?m)^[^=\n#,.]*+(?:\.[^=\n#,.]*+){{{limits.NESTING}}}", lines):
         raise InputError(f"{path}: the nesting is past the limit of {limits.NESTING}")
@@ -34,7 +34,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         data = tomllib.loads(lines, parse_float=lambda text: Written(text.replace("_", "")))
     except tomllib.TOMLDecodeError as error:
-        hint = 'A fraction or a word needs quotes, as in "1/2"'
+        hint = 'Write key = value, with straight quotes around a word or a fraction: "1/2"'
         if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
             hint = "A table goes after --z or --counts"
         raise InputError(f"{path} is not TOML: {error}. {hint}") from None

@@ -105,7 +105,7 @@ def test_an_infeasible_matrix_can_be_read(load):
         ("format = 1\nkind = 'censord'", "did you mean 'censored'"),
         (FIXED + "z = [[1]]", "z: unknown key; did you mean 'Z'"),
         (FIXED, "Z: this key is missing"),
-        (FIXED + "Z = [[1/2]]", r"line 3, column 8\). A fraction or a word needs quotes"),
+        (FIXED + "Z = [[1/2]]", r"line 3, column 8\).* quotes around a word or a fraction"),
         (FIXED + "Z = [[true]]", "Z: True is neither"),
         (FIXED + "Z = [[1, 1.5]]", "column 2"),
         (FIXED + "Z = 'none.csv'", "cannot read"),

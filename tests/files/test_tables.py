@@ -66,7 +66,8 @@ def workbook(**sheets):
         (",a,b,c\né,1,1,0\nü,0,.5,1".encode("utf-8-sig"), ("é", "ü"), Y),
         ("\ta\tb\tc\né\t1\t1\t0\nü\t0\t.5\t1".encode("utf-16"), ("é", "ü"), Y),
         (workbook(S=[["Title"], [], [None, *Y], ["x1", 1, 1], ["x2", None, 0.5, 1]]), X, Y),
-        (workbook(Notes=[["Read me"]], z=[[1, 1, 0], [0, "1/2", 1]]), None, None),
+        (workbook(Readme=[["Exported"]], Data=[[1, 1, 0], [0, 0.5, 1]]), None, None),
+        (workbook(Other=[["Read me"]], z=[[1, 1, 0], [0, "1/2", 1]]), None, None),
     ],
     ids=lambda value: ascii(value)[:40],
 )
