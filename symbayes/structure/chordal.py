@@ -105,7 +105,7 @@ def _chordless_cycle(joined: Neighbours, node: int, visited: Collection[int]) ->
 
 def compatible_orders(cliques: Sequence[Clique]) -> Iterator[list[Clique]]:
     """Every order that meets (2.2). They are built from the end, where no choice is a dead end."""
-    held = holders([dict.fromkeys(clique) for clique in cliques], range(len(cliques)))
+    held = holders(cliques, range(len(cliques)))
     left, taken = dict.fromkeys(range(len(cliques))), list[int]()
 
     def take(k: int) -> bool:

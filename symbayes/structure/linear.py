@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from flint import fmpq, fmpq_mat
 
 from symbayes.errors import TooExpensiveError
+from symbayes.numbers.scalars import Scalar, normal
 from symbayes.structure.peeling import Row, holders, peel
 
 _MOST_CELLS = 5_000_000
@@ -60,16 +61,23 @@ def _fill(x: list[fmpq], places: Sequence[int], matrix: fmpq_mat, right: list[fm
         x[place] = value
 
 
-def dependence(rows: Sequence[Row]) -> tuple[int, dict[int, fmpq]]:
+def dependence(rows: Sequence[Row]) -> tuple[int, dict[int, Scalar]]:
     """The rank, and weights that sum some rows to zero: none if the rows are independent."""
     core = peel(rows).core
     if not core:
         return len(rows), {}
     columns = holders(rows, core)
     _check_size(len(core), len(columns))
-    echelon, rank = fmpq_mat([[rows[i].get(j, 0) for i in core] for j in columns]).rref()
+    entries = [[rows[i].get(j, 0) for i in core] for j in columns]
+    if all(type(entry) is fmpq for i in core for entry in rows[i].values()):
+        echelon, rank = fmpq_mat(entries).rref()
+    else:
+        import sympy
+
+        echelon, pivots = sympy.Matrix(entries).rref(simplify=True)
+        rank = len(pivots)
     if rank == len(core):
         return len(rows), {}
     first = next(k for k in range(len(core)) if k == rank or echelon[k, k] == 0)
-    weights = {core[k]: echelon[k, first] for k in range(first) if echelon[k, first]}
+    weights = {core[k]: normal(echelon[k, first]) for k in range(first) if echelon[k, first] != 0}
     return len(rows) - len(core) + rank, weights | {core[first]: fmpq(-1)}

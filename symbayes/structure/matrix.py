@@ -61,7 +61,14 @@ class RatioMatrix:
         self.table = read_z(value)
         self.z = self.table.rows
         self._irrational = {e for row in self.z for e in row.values() if type(e) is not fmpq}
+        self.is_irrational = bool(self._irrational)
         self.symbols = {symbol for entry in self._irrational for symbol in entry.free_symbols}
+        if self._irrational and next(self._samples(), None) is None:
+            entries = listed(sorted(map(str, self._irrational)))
+            raise InputError(
+                f"Z: no values of the symbols between 0 and 1 were found that put all of {entries} "
+                "between 0 and 1; use a symbol for the entry itself"
+            )
 
     def row_names(self, rows: Any) -> str:
         return listed(self.table.row_labels[i] for i in rows)
@@ -109,11 +116,11 @@ class RatioMatrix:
 
     @cached_property
     def parametrization(self) -> Parametrization | None:
-        return self.ordering and Parametrization(self.table, self.ordering)
+        return Parametrization(self.table, self.ordering) if self.ordering else None
 
     @cached_property
     def splitting(self) -> ProductForm | Obstacle | None:
-        return self.ordering and ProductForm.find(self.table, self.ordering)
+        return ProductForm.find(self.table, self.ordering) if self.ordering else None
 
     @property
     def product_form(self) -> ProductForm | None:
@@ -138,7 +145,7 @@ class RatioMatrix:
     @cached_property
     def dependence(self) -> tuple[int, dict[int, fmpq]]:
         """The rank, and a direction in which theta moves without moving Z'theta."""
-        return linear.dependence(next((rows for _, rows in self._samples()), self.z))
+        return linear.dependence(self.z)
 
     def infeasibility(self) -> str:
         y = self.certificate

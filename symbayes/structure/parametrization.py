@@ -39,11 +39,14 @@ class Parametrization:
     @cached_property
     def shares(self) -> tuple[Shares, ...]:
         residuals = (self.ordering.new[i] for i in self.rows)
-        return tuple({f"rho_{j + 1}": (j,) for j in new} for new in residuals if len(new) > 1)
+        return tuple({self.variable(j): (j,) for j in new} for new in residuals if len(new) > 1)
+
+    def variable(self, column: int) -> str:
+        return f"rho_{column + 1}"
 
     def rho(self, column: int) -> Polynomial:
         alone = len(self.ordering.new[self.ordering.owner(column)]) == 1
-        return ONE if alone else Polynomial.variable(f"rho_{column + 1}")
+        return ONE if alone else Polynomial.variable(self.variable(column))
 
     def mass(self, row: int) -> Polynomial:
         """d_i, which the paper writes lambda-dot."""

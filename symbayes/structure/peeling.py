@@ -26,13 +26,28 @@ class Peel(NamedTuple):
     """For each row in the order, one column that is new in it."""
 
 
-def holders(rows: Sequence[Row], among: Iterable[int]) -> dict[int, dict[int, None]]:
+def holders(rows: Sequence[Iterable[int]], among: Iterable[int]) -> dict[int, dict[int, None]]:
     """The rows that hold each column, as an ordered set."""
     found: dict[int, dict[int, None]] = {}
     for i in among:
         for j in rows[i]:
             found.setdefault(j, {})[i] = None
     return found
+
+
+def components(rows: Sequence[Iterable[int]]) -> list[list[int]]:
+    """The positions of the rows, in groups that share no column."""
+    held, left = holders(rows, range(len(rows))), set(range(len(rows)))
+    groups = []
+    for first in range(len(rows)):
+        if first in left:
+            left.remove(first)
+            groups.append(group := [first])
+            for i in group:
+                for j in rows[i]:
+                    group += (joined := left.intersection(held.pop(j, ())))
+                    left -= joined
+    return list(map(sorted, groups))
 
 
 def contains(shared: Row, parent: Row) -> bool:

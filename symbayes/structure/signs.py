@@ -44,7 +44,9 @@ def value_at(point: dict[Any, Any], value: Scalar) -> fmpq:
     import sympy
 
     value = value.xreplace(point)
-    return normal(value if value.is_Rational else sympy.Rational(value.evalf(60)))
+    value = value if value.is_Rational else value.evalf(60)
+    # What is no real number there is no ratio either, which -1 tells the caller.
+    return normal(sympy.Rational(value)) if value.is_Number and value.is_finite else fmpq(-1)
 
 
 def samples(symbols: Iterable[Any]) -> Iterator[Sample]:

@@ -6,11 +6,12 @@ Each hangs from a known parent, and the only choice is which of its cliques come
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from symbayes.errors import TooExpensiveError
 from symbayes.structure.chordal import Clique, steps
+from symbayes.structure.peeling import components
 
 _MOST_STEPS = 2_000_000
 _MOST_DEPTH = 250
@@ -63,7 +64,8 @@ class _Search:
                 "product_form needs none, and finds every form that one would give"
             )
         parts = []
-        for part in _components(left, last.clique):
+        for positions in components([clique - last.clique for clique in left]):
+            part = [left[k] for k in positions]
             separator = last.clique.intersection(_NONE.union(*part))
             parent = last
             while parent.parent and separator <= parent.parent.clique:
@@ -88,17 +90,6 @@ class _Search:
             else:
                 return None
         return order
-
-
-def _components(cliques: list[Clique], removed: Clique) -> Iterator[list[Clique]]:
-    from networkx.utils import UnionFind
-
-    joined, parts = UnionFind(), dict[int, list[Clique]]()
-    for clique in cliques:
-        joined.union(*(clique - removed))
-    for clique in cliques:
-        parts.setdefault(joined[min(clique - removed)], []).append(clique)
-    return iter(parts.values())
 
 
 def find_simple(cliques: Sequence[Clique]) -> Simple | None:

@@ -276,7 +276,7 @@ class Structure:
         found = (self.is_graphical and as_simple(self._sets)) or as_simple(cliques)
         # By Theorem 5.1, a graph with no product form needs no search.
         dnh = RatioMatrix({i: dict.fromkeys(clique, 1) for i, clique in enumerate(cliques)})
-        return found or (dnh.product_form and find_simple(cliques))
+        return found or (find_simple(cliques) if dnh.product_form else None)
 
     @property
     def simple_ordering(self) -> CompatibleOrdering | None:

@@ -211,6 +211,8 @@ def test_a_large_shuffled_tree():
 def test_symbols_lie_between_0_and_1():
     a, b = sympy.symbols("a b")
     assert sb.structure([[1, 1, 0], [0, a, 1]]).is_quasi_incremental
+    halved = sb.structure([[1, 1, 0], [0, 1, 1], [a, 1, 1 - a]])
+    assert list(halved.witness("identifiable").weights) == [a, 1 - a, -1]
     undecided = sb.structure([[1, 1, 0, 0], [0, a, 1, 0], [0, b, b, 1]])
     with pytest.raises(sb.InputError, match="depends on the values"):
         undecided.witness("quasi_incremental")
@@ -238,6 +240,7 @@ def test_a_report_gives_each_witness():
         (matrix("1 1/2; 1 1/3"), "column 2: its largest entry"),
         ([[1, 1], [sympy.Symbol("z", negative=True), 1]], "row 2, column 1"),
         ([[1, 1], [sympy.sqrt(2), 1]], "row 2, column 1"),
+        ([[1, 1], [sympy.Function("f")(sympy.Symbol("z")), 1]], "no values of the symbols"),
     ],
 )
 def test_bad_input_names_its_place(z, message):

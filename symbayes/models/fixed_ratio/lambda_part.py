@@ -7,29 +7,23 @@ from functools import cached_property
 
 from flint import fmpq
 
-from symbayes.engine.integrand import Integrand
-from symbayes.errors import TooExpensiveError
+from symbayes.errors import ImproperError, TooExpensiveError
+from symbayes.models.fixed_ratio import triangulated
 from symbayes.models.fixed_ratio.names import Names, Variables
-from symbayes.models.fixed_ratio.priors import LambdaPrior, PolytopeDirichlet, ProductDirichlet
+from symbayes.models.fixed_ratio.priors import (
+    LambdaPrior,
+    PolytopeDirichlet,
+    ProductDirichlet,
+    total,
+)
+from symbayes.models.fixed_ratio.propriety import divergence
 from symbayes.numbers.polynomial import Polynomial
-from symbayes.numbers.scalars import Scalar
+from symbayes.numbers.scalars import Scalar, is_negative
+from symbayes.numbers.text import listed
 from symbayes.posterior.specification import Chart, Layout, Part, Piece, Space
 from symbayes.structure.matrix import RatioMatrix
 from symbayes.structure.parametrization import Parametrization
-from symbayes.structure.polytope import Simplex, triangulate
-
-
-def simplex_piece(simplex: Simplex, alpha: Sequence[Scalar]) -> Piece:
-    """PolytopeDirichlet on one simplex, where each lambda is linear in the vertices' weights."""
-    corners = {f"u_{k + 1}": vertex for k, vertex in enumerate(simplex.vertices)}
-    lambdas = [
-        Polynomial.linear({u: vertex[j] for u, vertex in corners.items() if j in vertex})
-        for j in range(len(alpha))
-    ]
-    powers = ((value, a - 1) for value, a in zip(lambdas, alpha, strict=True) if a != 1)
-    factors = (Polynomial.constant(simplex.volume), fmpq(1)), *powers
-    variables = dict(zip(Names("lambda", len(alpha)), lambdas, strict=True))
-    return Piece(Integrand((dict.fromkeys(corners, fmpq(1)),), factors), variables)
+from symbayes.structure.product_form import ProductForm
 
 
 class LambdaSide:
@@ -46,8 +40,8 @@ class LambdaSide:
         try:
             self.own = matrix.parametrization
         except TooExpensiveError:
-            # This prior needs no order, unless Z has entries that cannot be triangulated.
-            matrix.require_feasible()
+            if matrix.is_irrational:
+                raise
 
     @property
     def simplest(self) -> Parametrization | None:
@@ -66,8 +60,7 @@ class LambdaSide:
     def _pieces(self) -> list[Piece]:
         if form := self.simplest:
             return [Piece(self.prior.integrand(form), self._variables(form))]
-        alpha = self.prior.alphas(self.labels)
-        return [simplex_piece(simplex, alpha) for simplex in triangulate(self.matrix.z)]
+        return list(triangulated.pieces(self.matrix, self.prior.alphas(self.labels)))
 
     def _space(self) -> Space:
         if self.own is not None and not isinstance(self.prior, PolytopeDirichlet):
@@ -82,7 +75,40 @@ class LambdaSide:
         powers = ((value, a - 1) for value, a in zip(lambdas.values(), alpha, strict=True))
         return Space(sums, tuple(powers), lambdas)
 
+    def _powers(self, counts: Sequence[Scalar]) -> list[tuple[Sequence[int], Scalar]]:
+        """The density on the polytope, as powers of sums of lambdas, if it might diverge there."""
+        sums: list[tuple[Sequence[int], Scalar]] = []
+        if self.own is None:
+            b = self.prior.alphas(self.labels)
+        else:
+            b, masses = self.prior.exponents(self.own)
+            new, slack = self.own.ordering.new, self.own.ordering.slack
+            vanishing = (
+                n + total(counts, new[i]) for i, n in masses.items() if slack[i].constant == 0
+            )
+            if not any(map(is_negative, vanishing)):
+                return []
+            sums = [(new[i], n + 1 - total(b, new[i])) for i, n in masses.items()]
+        return [((j,), b[j] + r - 1) for j, r in enumerate(counts)] + sums
+
+    def _require_proper(self, counts: Sequence[Scalar], what: str) -> None:
+        """The engine sees a divergence along one variable, which is all that a product form has."""
+        if isinstance(self.simplest, ProductForm) or self.matrix.is_irrational:
+            return
+        powers = self._powers(counts)
+        rational = all(type(n) is fmpq for _, n in powers)
+        if (
+            rational
+            and any(n < 0 for _, n in powers)
+            and (face := divergence(self.matrix.z, powers))
+        ):
+            raise ImproperError(
+                f"lambda's {what} is improper: its integral diverges where columns "
+                f"{listed(self.labels[j] for j in face)} are all near 0. Give them a larger alpha"
+            )
+
     def part(self, counts: Sequence[Scalar]) -> Part:
+        self._require_proper(counts, "posterior")
         chart = Chart(self._variables(self.own) if self.own else self.names, lambda: self._pieces)
         seen = zip(map(Polynomial.variable, self.names), counts, strict=True)
         return Part("lambda", (chart,), self._space, tuple(f for f in seen if f[1] != 0))

@@ -165,8 +165,8 @@ class FixedRatioExperiment(Experiment):
         notes = self.lambdas.notes()
         if direction := matrix.dependence[1]:
             notes.append(
-                f"theta is not identifiable: rows {matrix.row_names(direction)} of Z are dependent, "
-                "so no counts tell some values of theta apart."
+                f"theta is not identifiable: rows {matrix.row_names(direction)} of Z are "
+                "dependent, so no counts tell some values of theta apart."
             )
         parts = self.lambdas.part(seen), theta_part(self.theta_prior, rows, likelihood)
         return Specification(parts, derived, vectors, tuple(notes))

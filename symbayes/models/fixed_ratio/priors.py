@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 from flint import fmpq
 
 from symbayes.engine.integrand import Integrand
 from symbayes.errors import InputError
-from symbayes.numbers.labelled import is_sequence, read_vector
+from symbayes.numbers.labelled import read_vector
 from symbayes.numbers.results import exact
 from symbayes.numbers.scalars import Scalar, normal
 from symbayes.numbers.text import quoted
 from symbayes.numbers.vectors import Vector
 from symbayes.structure.matrix import RatioMatrix
 from symbayes.structure.parametrization import Parametrization
+from symbayes.structure.peeling import peel
 from symbayes.structure.product_form import ProductForm
 
 
@@ -29,16 +31,21 @@ def _text(values: Any) -> str:
     return str(values)
 
 
+def _kept(values: Any) -> Any:
+    """A copy, as a posterior reads its prior later."""
+    return list(values) if isinstance(values, Iterator) else copy(values)
+
+
 class LambdaPrior:
     """A density on a parametrization's simplices: Dirichlets, times powers of the masses d_i."""
 
     def __init__(self, alpha: Any = 1) -> None:
-        self.alpha = list(alpha) if is_sequence(alpha) and not hasattr(alpha, "items") else alpha
+        self.alpha = _kept(alpha)
 
     def parametrization(self, matrix: RatioMatrix) -> Parametrization:
         """The variables in which the density is defined."""
-        form = matrix.parametrization
-        if form is None or form.ordering.implied:
+        form = None if peel(matrix.z).core else matrix.parametrization
+        if form is None:
             raise InputError(
                 f"{type(self).__name__} needs an order of rows in which rho ranges over whole "
                 f"simplices, and Z has none: {matrix.why_no_order()}. Use PolytopeDirichlet"
@@ -47,13 +54,13 @@ class LambdaPrior:
 
     def integrand(self, form: Parametrization) -> Integrand:
         """Unnormalised, on rho's simplices or on any that split them."""
-        b, powers = self._exponents(form)
+        b, powers = self.exponents(form)
         blocks = tuple(
             {name: total(b, part) for name, part in each.items()} for each in form.shares
         )
         return Integrand(blocks, tuple((form.mass(i), n) for i, n in powers.items() if n != 0))
 
-    def _exponents(self, form: Parametrization) -> tuple[list[Scalar], dict[int, Scalar]]:
+    def exponents(self, form: Parametrization) -> tuple[list[Scalar], dict[int, Scalar]]:
         """Each column's Dirichlet parameter, and each row's power of d_i."""
         raise NotImplementedError
 
@@ -78,7 +85,7 @@ class PolytopeDirichlet(LambdaPrior):
     It does not depend on the order of rows or columns. It is proper if every alpha is at least 1.
     """
 
-    def _exponents(self, form: Parametrization) -> tuple[list[Scalar], dict[int, Scalar]]:
+    def exponents(self, form: Parametrization) -> tuple[list[Scalar], dict[int, Scalar]]:
         alpha = self.alphas(form.table.column_labels)
         return alpha, {i: total(alpha, form.ordering.new[i]) - 1 for i in form.rows}
 
@@ -86,7 +93,7 @@ class PolytopeDirichlet(LambdaPrior):
 class NestedDirichlet(LambdaPrior):
     """Section 4's nested generalized Dirichlet: prod lambda_j^alpha_j, as a density in rho."""
 
-    def _exponents(self, form: Parametrization) -> tuple[list[Scalar], dict[int, Scalar]]:
+    def exponents(self, form: Parametrization) -> tuple[list[Scalar], dict[int, Scalar]]:
         alpha = self.alphas(form.table.column_labels)
         return [a + 1 for a in alpha], {i: total(alpha, form.ordering.new[i]) for i in form.rows}
 
@@ -99,12 +106,12 @@ class IndependentDirichlet(LambdaPrior):
 
     def __init__(self, alpha: Any = 1, counts: Any = 0) -> None:
         super().__init__(alpha)
-        self.counts = counts
+        self.counts = _kept(counts)
 
     def _counts(self, labels: Sequence[str]) -> list[Scalar]:
         return read_vector(self.counts, labels, "IndependentDirichlet's counts")
 
-    def _exponents(self, form: Parametrization) -> tuple[list[Scalar], dict[int, Scalar]]:
+    def exponents(self, form: Parametrization) -> tuple[list[Scalar], dict[int, Scalar]]:
         labels = form.table.column_labels
         counts = self._counts(labels)
         b = [normal(a + r) for a, r in zip(self.alphas(labels), counts, strict=True)]
@@ -158,7 +165,7 @@ class ProductDirichlet(LambdaPrior):
         alpha = dict(self.alpha.items())
         return Integrand(tuple({n: normal(alpha[n]) for n in block} for block in form.shares))
 
-    def updated(self, labels: Sequence[str], counts: Sequence[Scalar]) -> LambdaPrior:
+    def updated(self, labels: Sequence[str], counts: Sequence[Scalar]) -> ProductDirichlet:
         likelihood = ((self.form.lambda_(j), r) for j, r in enumerate(counts))
         return self.of(self.form, self.integrand(self.form).times(likelihood))
 

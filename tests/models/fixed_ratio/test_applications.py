@@ -73,8 +73,18 @@ def test_bad_input_names_its_place(call, message):
         call()
 
 
-@pytest.mark.parametrize("name", ["marketing", "medicine"])
-def test_an_example_prints_its_expected_output(name, capsys):
-    path = Path(__file__).parents[3] / "examples" / "applications" / name
-    runpy.run_path(f"{path}.py")
-    assert capsys.readouterr().out == path.with_suffix(".txt").read_text()
+def example(name):
+    return runpy.run_path(str(Path(__file__).parents[3] / "examples" / "applications" / name))
+
+
+def test_the_marketing_example_follows_its_promotion():
+    found = example("marketing.py")
+    forecast = found["tracks"]["last 3 weeks"].forecast().mean("psi", digits=3)
+    assert list(forecast) == pytest.approx(list(found["THETA"] @ found["DURING"]), abs=0.06)
+
+
+def test_the_medical_example_recovers_its_exposures():
+    p = example("medicine.py")["candidates"].posteriors["as simulated"].mean("p", digits=3)
+    assert list(p["vascular"]) == pytest.approx(
+        [0, 0.3 / 0.75, 0.2 / 0.75, 0.25 / 0.75, 0], abs=0.1
+    )

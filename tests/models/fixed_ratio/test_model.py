@@ -23,8 +23,8 @@ from support.ratio_models import (
 from sympy import Rational
 
 import symbayes as sb
-from symbayes.models.fixed_ratio.priors import ProductDirichlet
 from symbayes.structure.matrix import RatioMatrix
+from symbayes.structure.peeling import Peel
 
 PRIORS = sb.PolytopeDirichlet, sb.NestedDirichlet, sb.IndependentDirichlet
 # Two rows share two columns, so lambda's polytope is no product of simplices.
@@ -132,7 +132,12 @@ def test_the_polytope_route_equals_the_rho_route():
             sb.PolytopeDirichlet([rng.randint(1, 2) for _ in z[0]]),
         )
         by_rho, by_simplices = sb.FixedRatioModel(z), sb.FixedRatioModel(z)
+        # Triangulate all of the rows, or some of the first.
+        _, order, own = by_simplices.matrix.dominated
+        kept = rng.choice([0, 0, 1]) if order else 0
+        last = order[len(order) - kept :]
         by_simplices.matrix.ordering = None
+        by_simplices.matrix.dominated = Peel([i for i in range(len(z)) if i not in last], last, own)
         first, second = (m.posterior(counts, lambda_prior=prior) for m in (by_rho, by_simplices))
         assert "triangulated" in str(second.summary())
         assert first.evidence() == second.evidence()
@@ -159,6 +164,19 @@ def test_a_z_with_no_order_against_a_double_integral():
     assert model.matrix.ordering is None
 
 
+def test_only_the_core_of_a_large_z_is_triangulated():
+    core = matrix("1 1/2 1 0; 1/2 1 0 1")
+    z = dict(enumerate(dict(enumerate(row)) for row in core))
+    z |= {i: {0: 1, 1: "1/2", 2 * i: 1, 2 * i + 1: 1} for i in range(2, 40)}
+    # Each further row divides lambda_3 in two, and so multiplies its density by lambda_3.
+    post, alone = (
+        sb.FixedRatioModel(z).posterior(),
+        sb.FixedRatioModel(core).posterior([0, 0, 38, 0]),
+    )
+    assert post.mean("lambda")[:4] == alone.mean("lambda")
+    assert post.mean("lambda_80") == alone.mean("lambda_3") / 2
+
+
 def test_g1_is_a_beta_analysis_and_theta_is_not_identifiable():
     model = sb.FixedRatioModel(G1)
     post = model.posterior([3, 1, 4, 1])
@@ -177,7 +195,7 @@ def test_g2_is_refused_with_a_certificate():
 
 def test_theorem_5_1_updates_each_block():
     model, counts = sb.FixedRatioModel(G3), [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
-    prior = ProductDirichlet(model.structure.simple_form, {"tau": 2, "1 - tau": 3, "omega_4": 5})
+    prior = sb.ProductDirichlet(model.structure.simple_form, {"tau": 2, "1 - tau": 3, "omega_4": 5})
     post = model.posterior([*counts[:3], 0, 1, 1, 0, 1, 0, 2], lambda_prior=prior)
     assert post.mean("tau") == Rational(2 + 8, 5 + 11)
     assert post.cov("tau", "omega_4") == 0
@@ -240,7 +258,7 @@ def test_a_symbolic_entry_agrees_with_each_value():
 @pytest.mark.parametrize("z", [sets("12,23"), matrix("1 1 0 0; 1 0 1 0; 0 0 1/2 1")])
 def test_positive_alpha_may_be_improper(z):
     model, prior = sb.FixedRatioModel(z), sb.PolytopeDirichlet(["1/2"] * len(z[0]))
-    with pytest.raises(sb.InputError, match="improper|diverge"):
+    with pytest.raises(sb.InputError, match="improper"):
         model.posterior(lambda_prior=prior).mean("lambda", digits=5)
     post = model.posterior([1] * len(z[0]), lambda_prior=prior)
     assert 0 < post.mean("lambda_1", digits=5) < 1
