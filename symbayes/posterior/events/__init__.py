@@ -1,0 +1,1 @@
+"""Probabilities of events, marginal distributions, and the posterior as a mixture."""

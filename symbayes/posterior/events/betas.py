@@ -1,0 +1,201 @@
+"""The share of a group of variables is a finite mixture of Beta distributions.
+
+Multiply the group's variables by a marker t. Once the factors are homogeneous, the coefficient of
+t^k in the integral is the mass of the terms with degree k in the group, and under those terms
+the group's share is Beta(a + k, b + D - k).
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate, pairwise
+from operator import mul
+from typing import TYPE_CHECKING
+
+from flint import arb, arb_poly, fmpq, fmpz
+
+from symbayes.engine.factoring import homogenise
+from symbayes.engine.integral import Integral, PlannedWork, masses, ratio
+from symbayes.engine.integrand import Integrand, is_count
+from symbayes.engine.plan import NotApplicable
+from symbayes.engine.request import Request, Value
+from symbayes.errors import TooExpensiveError
+from symbayes.numbers.balls import to_ball
+from symbayes.numbers.polynomial import Polynomial
+from symbayes.numbers.scalars import Scalar, is_negative, normal, to_sympy
+from symbayes.posterior.events.regions import Cutting, restrict
+
+if TYPE_CHECKING:
+    import sympy
+
+_MOST_COMPONENTS = 20_000
+
+
+@dataclass(frozen=True)
+class BetaMixture:
+    """Beta(a + k, b + D - k) with probability ``weights[k]``, for k from 0 to D."""
+
+    a: Scalar
+    b: Scalar
+    weights: tuple[Scalar, ...]
+
+    def mirrored(self) -> BetaMixture:
+        return BetaMixture(self.b, self.a, self.weights[::-1])
+
+    def cdf(self, x: fmpq, request: Request) -> Value:
+        """Neighbouring components differ by one positive term, so nothing is subtracted."""
+        last = len(self.weights) - 1
+        if request.bits is not None:
+            a, b, weights = to_ball(self.a), to_ball(self.b), tuple(map(to_ball, self.weights))
+            tail = arb(x).beta_lower(a + last, b, regularized=True)
+            if not last:
+                return tail
+            step = _beta_density(a + last, b + 1, x) / (a + b + last)
+        elif is_count(self.a) and is_count(self.b):
+            a, b, weights = self.a, self.b, self.weights
+            tail = _exact_tail(a + last, b, x, request)
+            if not last:
+                return tail
+            n, k = int(a + b) + last - 1, int(b)
+            step = fmpz.bin_uiui(n, k) * x ** (n - k) * (1 - x) ** k
+        else:
+            raise NotApplicable
+        odds = (1 - x) / x
+        for k, below in reversed(list(enumerate(accumulate(weights)))[:-1]):
+            tail += below * step
+            step = step * ((a + k) / (b + last - k) * odds)
+        return tail
+
+    def at_zero(self) -> Scalar | None:
+        """The density's limit, unless it is infinite or depends on a symbol's value."""
+        if self.a == 1:
+            return self.weights[0] * (self.b + len(self.weights) - 1)
+        return fmpq(0) if is_negative(normal(1 - self.a)) else None
+
+    def pdf(self, x: fmpq) -> arb:
+        a, b, last = to_ball(self.a), to_ball(self.b), len(self.weights) - 1
+        total, odds = arb(0), arb(x / (1 - x))
+        for k in range(last, -1, -1):
+            total = total * odds * (b + last - k - 1) / (a + k) + to_ball(self.weights[k])
+        return total * _beta_density(a, b + last, x)
+
+    def expression(self, x: sympy.Expr) -> sympy.Expr:
+        import sympy
+
+        a, b, last = to_sympy(self.a), to_sympy(self.b), len(self.weights) - 1
+        gamma = sympy.gamma
+        return sympy.Add(
+            *(
+                to_sympy(weight)
+                * (gamma(a + b + last) / gamma(a + k) / gamma(b + last - k))
+                * x ** (a + k - 1)
+                * (1 - x) ** (b + last - k - 1)
+                for k, weight in enumerate(self.weights)
+            )
+        )
+
+    def has_one_peak(self) -> bool:
+        """True if Descartes' rule, in x / (1 - x), shows that the density never dips or is flat."""
+        last = len(self.weights) - 1
+        a, b = to_ball(self.a), to_ball(self.b)
+        scales = accumulate(((b + last - k - 1) / (a + k) for k in range(last)), mul, initial=1)
+        heights = [scale * to_ball(w) for scale, w in zip(scales, self.weights, strict=True)]
+        slope = arb_poly(
+            [
+                here * to_ball(normal(self.a + k - 1)) - before * to_ball(normal(self.b + last - k))
+                for k, (before, here) in enumerate(pairwise([0, *heights, 0]))
+            ]
+        )
+        # Multiplying by powers of 1 + x / (1 - x) removes changes of sign that are not roots.
+        for elevation in (0, last + 8, 8 * last + 64):
+            terms = (slope * arb_poly([1, 1]) ** elevation).coeffs()
+            signs = "".join(
+                "+" if c > 0 else "-" if c < 0 else "" if c == 0 else "?" for c in terms
+            )
+            if signs and re.fullmatch(r"\+*\??-*", signs):
+                return True
+        return False
+
+
+class Share:
+    """The total of ``inside`` as a share of ``inside`` and ``outside``, all of one block."""
+
+    def __init__(self, integrand: Integrand, inside: Sequence[str], outside: Sequence[str]) -> None:
+        block = next(block for block in integrand.blocks if inside[0] in block)
+        self._a, self._b = (sum(block[name] for name in side) for side in (inside, outside))
+        self.is_whole = len(inside) + len(outside) == len(block)
+        self._degree = 0
+        self._found: BetaMixture | None = None
+        sides = set(inside), set(outside)
+        factors = []
+        for polynomial, power in integrand.factors:
+            polynomial = homogenise(polynomial, list(block))
+            degrees = {
+                monomial: [sum(e for name, e in monomial if name in side) for side in sides]
+                for monomial in polynomial.terms
+            }
+            low, other = map(min, zip(*degrees.values(), strict=True))
+            spread = max(k for k, _ in degrees.values()) - low
+            if len(set(map(sum, degrees.values()))) > 1 or (spread and not is_count(power)):
+                raise NotApplicable
+            self._a, self._b = self._a + low * power, self._b + other * power
+            if spread:
+                self._degree += spread * int(power)
+                marked = {
+                    m: c * _marker() ** (degrees[m][0] - low) for m, c in polynomial.terms.items()
+                }
+                polynomial = Polynomial(marked)
+            factors.append((polynomial, power))
+        if self._degree > _MOST_COMPONENTS:
+            raise TooExpensiveError(f"the marginal is a mixture of {self._degree + 1:,} Betas")
+        self._marked = Integral(Integrand(integrand.blocks, tuple(factors)))
+        self._work: list[PlannedWork] | None = None
+
+    def seconds(self, request: Request) -> float:
+        """What finding the weights would still cost."""
+        if self._found or not self._degree:
+            return 0.0
+        if self._work is None:
+            self._work = self._marked.jobs((), request.at(None), mass=True)
+        return sum(each.job.plan.seconds for each in self._work)
+
+    def mixture(self, request: Request) -> BetaMixture:
+        if self._found is None:
+            terms = {0: fmpq(1)}
+            if self._degree:
+                terms = _coefficients(masses([self._marked], request.at(None))[0])
+            first, last, total = min(terms), max(terms), sum(terms.values())
+            self._found = BetaMixture(
+                normal(self._a + first),
+                normal(self._b + self._degree - last),
+                tuple(normal(terms.get(k, fmpq(0)) / total) for k in range(first, last + 1)),
+            )
+        return self._found
+
+
+@cache
+def _marker() -> sympy.Symbol:
+    import sympy
+
+    return sympy.Dummy("t", positive=True)
+
+
+def _coefficients(value: Scalar) -> dict[int, Scalar]:
+    import sympy
+
+    polynomial = sympy.Poly(to_sympy(value).as_independent(_marker(), as_Add=False)[1], _marker())
+    return {k: normal(c) for (k,), c in polynomial.terms()}
+
+
+def _beta_density(a: arb, b: arb, x: fmpq) -> arb:
+    constant = (a + b).lgamma() - a.lgamma() - b.lgamma()
+    return (constant + (a - 1) * arb(x).log() + (b - 1) * arb(1 - x).log()).exp()
+
+
+def _exact_tail(a: Scalar, b: Scalar, x: fmpq, request: Request) -> Value:
+    whole = Integrand(({"s": a, "r": b},))
+    below = restrict([(whole, [x - Polynomial.variable("s")])], Cutting.TOTALS)
+    return ratio([Integral(piece) for piece in below], [Integral(whole)], request)

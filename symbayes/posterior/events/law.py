@@ -1,0 +1,183 @@
+"""The one place that picks how a probability or a density is computed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TypeAlias
+
+from flint import fmpq
+
+from symbayes.engine.factoring import is_linear
+from symbayes.engine.integral import Integral, ratio, run_jobs, working_precision, zero_integral
+from symbayes.engine.integrand import Integrand
+from symbayes.engine.plan import NotApplicable, Plan
+from symbayes.engine.planner import check_budget
+from symbayes.engine.request import Request, Value
+from symbayes.errors import ImproperError, NoExactFormError, TooExpensiveError
+from symbayes.numbers.polynomial import Polynomial
+from symbayes.posterior.distribution import Distribution, PosteriorPiece
+from symbayes.posterior.events.betas import Share
+from symbayes.posterior.events.changes import absorbed
+from symbayes.posterior.events.conditions import Conditions, blocks_of, cases, slopes
+from symbayes.posterior.events.orders import order_plan
+from symbayes.posterior.events.regions import Cutting, on_level, restrict
+from symbayes.posterior.events.views import View, charted, flattened
+
+Route: TypeAlias = Callable[[], Plan]
+Cutter: TypeAlias = Callable[[PosteriorPiece, Cutting], list[Integrand]]
+
+FAILURES = (NotApplicable, NoExactFormError, TooExpensiveError, ImproperError)
+
+# A plan this quick is taken without looking for a better one.
+_QUICK_SECONDS = 0.1
+
+
+def scaled(request: Request, factor: float) -> Request:
+    """With that many times the seconds."""
+    return replace(request, budget=replace(request.budget, seconds=request.budget.seconds * factor))
+
+
+class Law:
+    """The joint posterior of some variables. ``uses`` is how many queries are expected."""
+
+    def __init__(self, distribution: Distribution, names: Collection[str], uses: int = 1) -> None:
+        self.distribution, self.names, self._uses = distribution, names, uses
+        self.view = [p for p in charted(distribution, names) if not p.integral.reduced.is_zero]
+        if not self.view:
+            raise zero_integral()
+        self._shares: dict[tuple[tuple[str, ...], ...], Share] = {}
+        self._best: dict[tuple[str, bool], tuple[int, float]] = {}
+
+    @cached_property
+    def flat_view(self) -> View:
+        return flattened(self.distribution, self.names)
+
+    def probability(self, conditions: Conditions, request: Request) -> Value:
+        """That every polynomial is positive."""
+
+        def cutter(piece: PosteriorPiece, cutting: Cutting) -> list[Integrand]:
+            inner = [each.substitute(piece.variables) for each in conditions]
+            return restrict([(absorbed(piece.integrand), inner)], cutting)
+
+        direct = [
+            partial(self._tail, conditions, request),
+            partial(self._order, conditions, request),
+        ]
+        return self._cheapest("mass", [*direct, *self._cuts(cutter, request)], request)
+
+    def density(self, level: Polynomial, request: Request) -> Value:
+        """Of the polynomial, just above 0."""
+
+        def cutter(piece: PosteriorPiece, cutting: Cutting) -> list[Integrand]:
+            return on_level(absorbed(piece.integrand), level.substitute(piece.variables), cutting)
+
+        return self._cheapest("density", self._cuts(cutter, request), request)
+
+    def share(self, condition: Polynomial) -> tuple[Share, fmpq]:
+        """The share, and the point that it is below, when a condition says just that."""
+        integrand, linear = self._one_case([condition])
+        tables = slopes(blocks_of(integrand.blocks, linear), linear)
+        sides = sorted((column, tuple(names)) for column, names in tables[0].items() if any(column))
+        if len(tables) > 1 or len(linear) > 1 or len(sides) != 2:
+            raise NotApplicable
+        ((low,), inside), ((high,), outside) = sides
+        if (inside, outside) not in self._shares:
+            self._shares[inside, outside] = Share(integrand, inside, outside)
+        return self._shares[inside, outside], high / (high - low)
+
+    def _one_case(self, conditions: Conditions) -> tuple[Integrand, list[Polynomial]]:
+        piece, *others = self.view
+        inner = [each.substitute(piece.variables) for each in conditions]
+        found = [] if others else cases(piece.integrand.blocks, inner)
+        if len(found) != 1 or not found[0] or not all(map(is_linear, found[0])):
+            raise NotApplicable
+        return self._absorbed, found[0]
+
+    @cached_property
+    def _absorbed(self) -> Integrand:
+        return absorbed(self.view[0].integrand)
+
+    def _tail(self, conditions: Conditions, request: Request) -> Plan:
+        if len(conditions) > 1 or self._absorbed.has_symbols:
+            raise NotApplicable
+        share, x = self.share(conditions[0])
+        seconds = share.seconds(request)
+        check_budget(seconds / self._uses, 0, request)
+        whole = scaled(request, self._uses)
+        return Plan(
+            "a mixture of Betas",
+            seconds / self._uses,
+            0,
+            lambda: [share.mixture(whole).cdf(x, request)],
+        )
+
+    def _order(self, conditions: Conditions, request: Request) -> Plan:
+        return order_plan(*self._one_case(conditions), request)
+
+    def _cuts(self, cutter: Cutter, request: Request) -> list[Route]:
+        seen: list[list[Integrand]] = []
+
+        def plan(flat: bool, cutting: Cutting) -> Plan:
+            view = self.flat_view if flat else self.view
+            pieces = [each for piece in view for each in cutter(piece, cutting)]
+            if pieces in seen:
+                raise NotApplicable
+            seen.append(pieces)
+            return _ratio_plan(list(map(Integral, pieces)), [p.integral for p in view], request)
+
+        return [partial(plan, flat, cutting) for flat in (False, True) for cutting in Cutting]
+
+    def _cheapest(self, kind: str, routes: Sequence[Route], request: Request) -> Value:
+        """The route that won last time goes first, and wins again unless its cost has jumped."""
+        key = kind, request.bits is None
+        first, before = self._best.get(key, (0, 0.0))
+        pending = sorted(range(len(routes)), key=lambda i: i != first)
+        plans: dict[int, Plan] = {}
+        errors: list[Exception] = []
+        with working_precision(request):
+            while pending or plans:
+                best = min(plans, key=lambda i: plans[i].seconds, default=None)
+                enough = min(max(_QUICK_SECONDS, 4 * before), request.budget.seconds)
+                try:
+                    if pending and (best is None or plans[best].seconds > enough):
+                        index = pending.pop(0)
+                        plans[index] = routes[index]()
+                    elif best is not None:
+                        plan = plans.pop(best)
+                        check_budget(plan.seconds, plan.bytes, request)
+                        (value,) = plan.run()
+                        self._best[key] = best, plan.seconds
+                        return value
+                except FAILURES as error:
+                    errors.append(error)
+        raise _refusal(errors, request)
+
+
+def _ratio_plan(top: Sequence[Integral], bottom: Sequence[Integral], request: Request) -> Plan:
+    if not top or [each.integrand for each in top] == [absorbed(b.integrand) for b in bottom]:
+        return Plan("the event is certain or impossible", 0, 0, lambda: [fmpq(bool(top))])
+    work, seconds = [], 0.0
+    for integral in (*top, *bottom):
+        work += (jobs := integral.jobs((), request, mass=True))
+        seconds += sum(each.job.plan.seconds for each in jobs)
+        if seconds > request.budget.seconds:
+            break
+
+    def run() -> list[Value]:
+        run_jobs(work, request)
+        return [ratio(top, bottom, request)]
+
+    return Plan("cuts", seconds, max((each.job.plan.bytes for each in work), default=0), run)
+
+
+def _refusal(errors: Iterable[Exception], request: Request) -> Exception:
+    """The most helpful of the routes' reasons: a cost if there is one, and always a way on."""
+    reasons = [each for each in errors if isinstance(each, TooExpensiveError | NoExactFormError)]
+    for kind in (TooExpensiveError, NoExactFormError):
+        for reason in reasons:
+            if isinstance(reason, kind) and "sample()" in str(reason):
+                return reason
+    cause = reasons[0] if reasons else "no method applies to this event"
+    return TooExpensiveError(f"{cause}. Estimate it from draws, with sample()")

@@ -1,0 +1,69 @@
+"""An integral over an event, or over a level set, as a sum of plain integrands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from itertools import count
+
+from symbayes.engine.factoring import is_linear
+from symbayes.engine.integrand import Integrand
+from symbayes.errors import TooExpensiveError
+from symbayes.numbers.polynomial import Polynomial
+from symbayes.posterior.events.conditions import bounds, cases, connected, is_multiaffine
+from symbayes.posterior.events.linear import MOST_PIECES, cut
+from symbayes.posterior.events.peeling import Region, as_table, level_set, peel, unsupported
+
+_DEEPEST = 40
+_HIGHEST_DEGREE = 12
+
+
+class Cutting(Enum):
+    """How linear conditions are met. Each way keeps some structure that the others lose."""
+
+    TOTALS = "triangulate the totals of like variables"
+    VARIABLES = "triangulate the variables themselves"
+    PEELING = "stretch one variable at a time"
+
+
+def restrict(regions: Iterable[Region], cutting: Cutting) -> list[Integrand]:
+    pending = [(region, 0) for region in regions]
+    pieces: list[Integrand] = []
+    for steps in count():
+        if not pending:
+            break
+        if len(pieces) + len(pending) > MOST_PIECES or steps > 10 * MOST_PIECES:
+            raise TooExpensiveError(f"the event falls into more than {MOST_PIECES} pieces")
+        (integrand, conditions), depth = pending.pop()
+        for case in cases(integrand.blocks, conditions):
+            if not case:
+                pieces.append(integrand)
+            elif depth > _DEEPEST or max(each.degree() for each in case) > _HIGHEST_DEGREE:
+                raise unsupported()
+            else:
+                pending += [(each, depth + 1) for each in _step(integrand, case, cutting)]
+    return pieces
+
+
+def on_level(integrand: Integrand, level: Polynomial, cutting: Cutting) -> list[Integrand]:
+    """Integrands whose sum is the unnormalised density of ``level`` just above 0."""
+    low, high = bounds(integrand.blocks, level)
+    if not low <= 0 < high:
+        return []
+    if is_linear(level) and (cutting is not Cutting.PEELING or not low):
+        return cut(integrand, [level], cutting is Cutting.TOTALS, wall=True)
+    return restrict(level_set(integrand, level), cutting)
+
+
+def _step(integrand: Integrand, conditions: list[Polynomial], cutting: Cutting) -> Iterator[Region]:
+    linked = connected(integrand.blocks, conditions)
+    others = [each for each in conditions if each not in linked]
+    if not all(is_multiaffine(integrand.blocks, each) for each in linked) and (
+        table := as_table(integrand, linked)
+    ):
+        found: Iterable[Region] = [table]
+    elif cutting is not Cutting.PEELING and all(map(is_linear, linked)):
+        found = ((piece, []) for piece in cut(integrand, linked, cutting is Cutting.TOTALS))
+    else:
+        found = peel(integrand, linked)
+    return ((piece, left + others) for piece, left in found)

@@ -1,0 +1,112 @@
+"""Highest-density intervals, for densities that are proven to have one peak.
+
+Take l < u that hold the level's mass. With one peak, f(l) < f(u) shows that the true lower end is
+above l, and f(l) > f(u) that it is below. The first still holds if u is a little too high, and the
+second if u is a little too low, so a bracket for u is enough.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from flint import arb, fmpq
+
+from symbayes.engine.factoring import is_linear
+from symbayes.engine.integral import working_precision
+from symbayes.engine.integrand import Integrand
+from symbayes.engine.request import Request
+from symbayes.errors import InputError, NoExactFormError
+from symbayes.numbers.balls import to_ball
+from symbayes.numbers.text import quoted
+from symbayes.posterior.events.law import scaled
+from symbayes.posterior.events.roots import between, bracket
+
+if TYPE_CHECKING:
+    from symbayes.posterior.events.marginal import Bracket, Marginal
+
+# About how many quantiles one interval takes.
+_STEPS = 10
+_ROUGH_BITS = 24
+
+
+def is_bounded(integrand: Integrand) -> bool:
+    powers = [*(b - 1 for b in integrand.parameters.values()), *(n for _, n in integrand.factors)]
+    return all(type(power) is fmpq and power >= 0 for power in powers)
+
+
+def _is_log_concave(integrand: Integrand) -> bool:
+    """Then, by Prékopa's theorem, so is the marginal of every linear form."""
+    return is_bounded(integrand) and all(is_linear(f) for f, _ in integrand.factors)
+
+
+class Search:
+    def __init__(self, marginal: Marginal, mass: fmpq) -> None:
+        self.marginal, self.mass = marginal, mass
+        self._found: dict[int, tuple[Bracket, Bracket]] = {}
+        self._near: fmpq | None = None
+
+    def lower_tail(self) -> fmpq | None:
+        """The mass below the interval, where that is plain: at an end, or by symmetry."""
+        marginal, request = self.marginal, self.marginal.request.at(_ROUGH_BITS)
+        concave = len(marginal.law.view) == 1 and marginal.linear_pieces(_is_log_concave)
+        betas = marginal.betas(request, 1.0 if concave else request.budget.seconds)
+        with working_precision(request):
+            if betas and not betas.has_one_peak():
+                raise InputError(
+                    f"the density of {quoted(marginal.name)} is flat or may have several peaks, "
+                    "so no one interval holds its highest values: use kind='equal-tailed'"
+                )
+            if not betas and not concave:
+                raise NoExactFormError(
+                    f"the density of {quoted(marginal.name)} is not proven to have one peak: use "
+                    "kind='equal-tailed', or estimate the interval with sample()"
+                )
+            for upper, q in ((False, self.mass), (True, 1 - self.mass)):
+                limit = marginal.limit(upper, request)
+                if limit is None or (
+                    limit != 0
+                    and to_ball(limit) > self._height(marginal.locate(q, request)[upper], request)
+                ):
+                    return q if upper else fmpq(0)
+        return (1 - self.mass) / 2 if betas and betas == betas.mirrored() else None
+
+    def end(self, side: int, request: Request) -> arb:
+        if request.bits is None:
+            raise NoExactFormError("the ends are not known to be rational")
+        if request.bits not in self._found:
+            self._found[request.bits] = self._solve(request.bits, scaled(request, 1 / _STEPS))
+        return between(*self._found[request.bits][side])
+
+    def _height(self, x: fmpq, request: Request) -> arb:
+        return to_ball(self.marginal.height(x, scaled(request, 1 / _STEPS)))
+
+    def _partner(self, lower: fmpq, request: Request) -> Bracket | None:
+        """The upper end that goes with a lower one, if there is room for it."""
+        marginal = self.marginal
+        q = to_ball(marginal.tail(lower, False, request)) + self.mass
+        if not q < 1:
+            return None
+        low, high = marginal.locate(q, request, self._near)
+        self._near = low
+        return low, high
+
+    def _solve(self, bits: int, request: Request) -> tuple[Bracket, Bracket]:
+        marginal, inner = self.marginal, request.at(bits + 4)
+        partners: dict[fmpq, Bracket | None] = {}
+
+        def balance(lower: fmpq) -> arb:
+            partners[lower] = uppers = self._partner(lower, inner)
+            if uppers is None:
+                return arb.pos_inf()
+            here = self._height(lower, inner)
+            # The end of the range bounds the partner, but its density says nothing.
+            if uppers[1] == marginal.ends[1] or uppers[0] <= lower:
+                return arb.nan()
+            first, second = (here / self._height(upper, inner) for upper in uppers)
+            return first.union(second).log()
+
+        start = marginal.locate((1 - self.mass) / 2, request.at(_ROUGH_BITS))[0]
+        low, high = bracket(balance, marginal.ends, start, marginal.spread / 8, bits)
+        below = partners.get(low) or marginal.locate(self.mass, inner)
+        above = partners.get(high) or marginal.ends
+        return (low, high), (below[0], above[1])
