@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -53,6 +53,7 @@ class Blocks:
     def _read_one(cls, prior: Any, where: str) -> Blocks:
         if isinstance(prior, Blocks):
             return prior
+        names: Sequence[str] | None
         if isinstance(prior, Dirichlet):
             names, b, powers = prior.names, prior.values, tuple[Any, ...]()
         elif isinstance(prior, Conjugate) and prior.filter is None:

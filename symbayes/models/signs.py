@@ -25,7 +25,7 @@ _GRID = 32
 
 
 def _random_point(blocks: Blocks, random: Random, bits: int) -> Point:
-    point = {}
+    point: Point = {}
     for block in blocks:
         parts = [1 + random.getrandbits(bits) for _ in block]
         total = sum(parts)
@@ -34,7 +34,7 @@ def _random_point(blocks: Blocks, random: Random, bits: int) -> Point:
 
 
 def generic_point(blocks: Blocks) -> Point:
-    """A polynomial of degree d that vanishes here vanishes everywhere, but for a chance d / 2^64."""
+    """A polynomial that vanishes here vanishes everywhere, but for a chance near degree / 2^64."""
     return _random_point(blocks, Random(0), 64)
 
 

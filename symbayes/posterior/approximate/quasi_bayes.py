@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from math import ceil, exp, log, sqrt
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -79,7 +78,7 @@ class _Walk:
         terms = [(dict(monomial), _real(c)) for monomial, c in polynomial.terms.items()]
         blocks = [(block, polynomial.degree(block)) for block in blocks_in(polynomial, self.homes)]
         if [degree for _, degree in blocks] == [1] and () not in polynomial.terms:
-            return partial(self._linear, [(*powers, c) for powers, c in terms], weight)
+            return partial(self._linear, [(min(powers), c) for powers, c in terms], weight)
         return partial(self._general, terms, blocks, weight)
 
     def _linear(self, form: list[tuple[str, float]], weight: float) -> None:
@@ -131,9 +130,9 @@ class QuasiBayes:
     """
 
     def __init__(self, posterior: Posterior, order: Any = "interleaved", seed: int = 0) -> None:
-        if not isinstance(seed, Integral) or seed < 0:
+        if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"seed: give a whole number from 0, not {quoted(seed)}")
-        self.posterior, self.seed, self.seconds = posterior, seed, 0.0
+        self.posterior, self.seed, self.seconds = posterior, int(seed), 0.0
         self._listed: tuple[list[Any], list[int]] | None = None
         if is_sequence(order):
             self.order, self._listed = "listed", self._read_list(order)
@@ -237,7 +236,7 @@ class QuasiBayes:
 
     def compare(self, of: Any = None, orders: int = 20, digits: int = 6) -> Frame:
         """Beside the true means and sds, with the range of the means over random orders."""
-        if not isinstance(orders, Integral) or not 0 <= orders <= 10_000:
+        if not isinstance(orders, int | np.integer) or not 0 <= orders <= 10_000:
             raise InputError(f"orders: give a whole number up to 10,000, not {quoted(orders)}")
         if self.seconds * orders > self.posterior.request.budget.seconds:
             raise TooExpensiveError("so many orders are past the budget: try a smaller orders=")

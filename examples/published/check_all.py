@@ -1,0 +1,69 @@
+"""Check every published example, and rewrite the table in docs/published.md.
+
+    python examples/published/check_all.py
+
+A claim with the note "reference" is not a published figure. It is a model-computed value, from a
+route independent of symbayes, and the run fails if one of them differs.
+"""
+
+import sys
+from pathlib import Path
+
+import symbayes as sb
+from symbayes.reference.verdicts import abridged
+
+HERE = Path(__file__).resolve().parent
+PAGE = HERE.parent.parent / "docs" / "published.md"
+START, END = "<!-- written by check_all.py -->", "<!-- end of check_all.py -->"
+
+
+def table(header, rows):
+    return ["| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows)]
+
+
+def tally(verdicts):
+    if not verdicts:
+        return "none"
+    estimated = sum(verdict.standard_error is not None for verdict in verdicts)
+    undecided = sum(verdict.agrees is None for verdict in verdicts)
+    return (
+        f"{sum(verdict.agrees is True for verdict in verdicts)} of {len(verdicts)}"
+        + (f"; {estimated} by estimate" if estimated else "")
+        + (f"; {undecided} undecided" if undecided else "")
+    )
+
+
+def main():
+    examples, faults, wrong = [], [], []
+    for path in sorted(HERE.glob("*.toml")):
+        file = sb.load(path)
+        report = sb.verify(file)
+        print(report, end="\n\n", flush=True)
+        printed = [verdict for verdict in report if verdict.note != "reference"]
+        references = [verdict for verdict in report if verdict.note == "reference"]
+        examples.append((f"`{path.stem}`", file.source, tally(printed), tally(references)))
+        faults += [
+            (f"`{path.stem}`", f"`{v.query}`", abridged(v.printed), v.true_value, v.finding)
+            for v in printed
+            if v.agrees is False
+        ]
+        wrong += [f"{path.stem}: {v}" for v in references if v.agrees is False]
+    if wrong:
+        sys.exit("\n".join(["Reference values differ:", *wrong]))
+    lines = [
+        START,
+        "",
+        *table(("Example", "Source", "Printed figures that hold", "Reference values"), examples),
+        "",
+        "## The figures that do not hold",
+        "",
+        *table(("Example", "Claim", "Printed", "True value", "Verdict"), faults),
+        "",
+        END,
+    ]
+    before, _, rest = PAGE.read_text("utf-8").partition(START)
+    PAGE.write_text(before + "\n".join(lines) + rest.partition(END)[2], "utf-8")
+
+
+if __name__ == "__main__":
+    main()

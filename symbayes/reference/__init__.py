@@ -1,0 +1,1 @@
+"""Claims, test vectors, sampler checks and exports: other people's answers against ours."""
