@@ -12,6 +12,7 @@ from itertools import product
 
 from flint import fmpq
 
+from symbayes.errors import TooExpensiveError
 from symbayes.models.fixed_ratio.names import Names
 from symbayes.models.fixed_ratio.priors import PolytopeDirichlet
 from symbayes.numbers.labelled import Table
@@ -22,7 +23,10 @@ from symbayes.structure.matrix import RatioMatrix
 from symbayes.structure.ordering import Ordering, add_to
 from symbayes.structure.parametrization import Parametrization
 from symbayes.structure.peeling import components, holders
-from symbayes.structure.polytope import MOST_SIMPLICES, Simplex, triangulate
+from symbayes.structure.polytope import Simplex, triangulate
+
+# Each is an integral of its own, and takes about a millisecond before its cost is even known.
+_MOST_PIECES = 5_000
 
 
 class _OnSimplices(Parametrization):
@@ -32,9 +36,16 @@ class _OnSimplices(Parametrization):
 
 
 def pieces(matrix: RatioMatrix, alpha: Sequence[Scalar]) -> Iterator[Piece]:
-    core, room, triangulations = matrix.dominated.core, MOST_SIMPLICES, []
+    core, room, triangulations = matrix.dominated.core, _MOST_PIECES, []
     for part in components([matrix.z[i] for i in core]):
-        triangulations.append(triangulate([matrix.z[core[k]] for k in part], limit=room))
+        rows = [core[k] for k in part]
+        try:
+            triangulations.append(triangulate([matrix.z[i] for i in rows], limit=room))
+        except TooExpensiveError as error:
+            raise TooExpensiveError(
+                f"no valid order was found for rows {matrix.row_names(rows)} of Z, and {error}. "
+                "Merge rows or columns, or set negligible ratios to 0"
+            ) from None
         room //= len(triangulations[-1])
     return (_piece(matrix, alpha, simplices) for simplices in product(*triangulations))
 
