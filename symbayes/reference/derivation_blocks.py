@@ -96,7 +96,9 @@ class BlocksWriter(Writer):
         renamed = {name: f"share#{name}" for name in grouped}
         for name, share in renamed.items():
             shown = self.name(name)
-            self.names[share] = Name(f"share({shown.text})", rf"\tilde{{{shown.latex}}}")
+            self.names[share] = Name(
+                f"share({shown.text})", rf"\operatorname{{share}}({shown.latex})"
+            )
         totals = dict.fromkeys(total for path in grouped.values() for total in path[1:])
         for k, total in enumerate(totals, 1):
             self.names[total] = subscript("tau", k)

@@ -128,6 +128,7 @@ class Derivation:
         pieces = [[s.latex] if isinstance(s, Name) else latex_pieces(s, self.names) for s in sides]
         for side in pieces[1:]:
             side[0] = f"{equation.relation.latex} {side[0]}"
+        pieces[1][0] = f"{pieces[0].pop()} {pieces[1][0]}"
         return "& " + " \\\\\n& \\qquad ".join(pack(chain(*pieces)))
 
     def _body(

@@ -11,6 +11,7 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
+from symbayes.engine.formulas.factored import is_linear
 from symbayes.numbers.text import terminal_text
 
 # In characters of average width, on an A4 or letter page with 2 cm margins.
@@ -74,6 +75,10 @@ def table(rows: Sequence[Sequence[sympy.Expr]], names: Mapping[str, Name]) -> Na
     return Name("\n".join(text), rf"\left[{array}\right]")
 
 
+def _natural(name: str) -> str:
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(9), name)
+
+
 class _Named(Printer):
     def __init__(self, names: Mapping[str, Name]) -> None:
         super().__init__()
@@ -83,8 +88,11 @@ class _Named(Printer):
         return self.names.get(symbol.name) or letter(symbol.name)
 
     def _as_ordered_terms(self, expr: sympy.Add, order: Any = None) -> list[sympy.Expr]:
-        """1 - x, not -x + 1."""
-        return sorted(expr.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
+        """1 - x, not -x + 1; and r_2 before r_10."""
+        terms = expr.as_ordered_terms()
+        if is_linear(expr):
+            terms.sort(key=lambda term: (term.is_Number, _natural(str(term.as_coeff_Mul()[1]))))
+        return sorted(terms, key=lambda term: term.could_extract_minus_sign())
 
 
 class _Text(_Named, StrPrinter):
@@ -128,7 +136,7 @@ class _Latex(_Named, LatexPrinter):
             return self._product(expr)
         if isinstance(expr, sympy.Sum):
             signs = [r"\sum_{{{}={}}}^{{{}}}".format(*map(self._print, e)) for e in expr.limits]
-            return [*signs[::-1], *self._factor(expr.function, last=True)]
+            return _wrapped(" ".join([*signs[::-1], ""]), self._factor(expr.function, True), "")
         whole = self._print(expr)
         if _width(whole) <= _LINE * 0.8 and not expr.has(sympy.Sum):
             return [whole]
@@ -191,10 +199,10 @@ class _Latex(_Named, LatexPrinter):
             [rf"\frac{{{top}}}{{{bottoms[i]}}}" if i < len(bottoms) else top]
             for i, top in enumerate(tops)
         ]
-        long.sort(key=lambda factor: isinstance(factor, sympy.Sum))
+        long.sort(key=lambda factor: (isinstance(factor, sympy.Sum), factor.is_Pow))
         factors += [self._factor(factor, factor is long[-1]) for factor in long]
         pieces = [p for i, f in enumerate(factors) for p in _wrapped(_TIMES * (i > 0), f, "")]
-        return _wrapped("-" * (c < 0), pieces, "")
+        return _wrapped("-" if c < 0 else "", pieces, "")
 
 
 _TIMES = r"{}\times "

@@ -8,7 +8,6 @@ from functools import partial
 import sympy
 from flint import fmpq
 
-from symbayes.engine.factoring import homes_of, positive_form
 from symbayes.engine.formulas.search import Search
 from symbayes.engine.formulas.sums import beta_product, integral_formula
 from symbayes.engine.formulas.tidy import tidy
@@ -326,5 +325,4 @@ def _given(blocks: Sequence[dict[str, Scalar]], t: int, factors: Sequence[Factor
         values |= {name: sympy.Symbol(name) for name in free}
         values[last] = 1 - sum(map(sympy.Symbol, free))
     constants = {name: Polynomial.constant(value) for name, value in values.items()}
-    positive = ((positive_form(f, homes_of(blocks)), n) for f, n in factors)
-    return Integrand(tuple(blocks[t:]), tuple((f.substitute(constants), n) for f, n in positive))
+    return Integrand(tuple(blocks[t:]), tuple((f.substitute(constants), n) for f, n in factors))

@@ -69,11 +69,9 @@ class Writer:
         for block in blocks:
             variables = [self.expression(Polynomial.variable(name)) for name in block]
             parameters = map(to_sympy, block.values())
-            if len(block) == 2:
-                step.show(variables[0], sympy.Function("Beta")(*parameters), relation=DISTRIBUTED)
-            elif len(block) > 2:
-                left = sympy.Function("")(*variables)
-                step.show(left, sympy.Function("Dirichlet")(*parameters), relation=DISTRIBUTED)
+            if len(block) > 1:
+                left, law = sympy.Function("")(*variables), sympy.Function("Dirichlet")(*parameters)
+                step.show(left, law, relation=DISTRIBUTED)
 
     def attempt(self, step: Step, left: Name, find: Callable[[], sympy.Expr]) -> sympy.Expr | None:
         """Show a formula, or say why there is none."""
@@ -97,7 +95,7 @@ class Writer:
 
     def means(self, step: Step, variables: Sequence[str], constant: sympy.Expr | None) -> None:
         """Those that are short: in closed form, or else as decimals."""
-        if constant is None or (constant.free_symbols and constant.has(sympy.Sum)):
+        if constant is None or (constant.free_symbols and not _is_short(constant)):
             return
         for variable in variables:
             left = joined(Name("E[", r"\operatorname{E}["), self.name(variable), "]")
@@ -132,6 +130,11 @@ def without_small_betas(formula: sympy.Expr) -> sympy.Expr:
     """1 / B(1, 2) as 2, and the like."""
     small = (f for f in formula.atoms(sympy.beta) if all(x.is_Integer and x < 9 for x in f.args))
     return formula.xreplace({f: f.doit() for f in small})
+
+
+def _is_short(constant: sympy.Expr) -> bool:
+    series = constant.atoms(sympy.hyper, sympy.appellf1)
+    return not constant.has(sympy.Sum) and sum(len(each.free_symbols) for each in series) <= 6
 
 
 def _is_printable(formula: sympy.Expr) -> bool:

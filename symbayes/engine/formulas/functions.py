@@ -18,6 +18,7 @@ from flint import fmpq, fmpz
 
 from symbayes.engine.formulas.tidy import tidy
 from symbayes.engine.integrand import is_count
+from symbayes.errors import InputError, TooExpensiveError
 from symbayes.numbers.scalars import Scalar, normal, to_sympy
 
 Point: TypeAlias = dict[sympy.Symbol, int]
@@ -25,6 +26,7 @@ Point: TypeAlias = dict[sympy.Symbol, int]
 # Substitution alone sums a series of up to this many terms; a longer one waits for doit().
 _EAGER_RATIONAL_TERMS = 20_000
 _EAGER_SYMBOLIC_TERMS = 40
+_MOST_GUARD_BITS = 20_000
 
 
 class _Exact:
@@ -51,6 +53,11 @@ class beta(sympy.beta):
 
     def doit(self, **hints: Any) -> sympy.Expr:
         return tidy(self.in_gammas())
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        # SymPy 1.14 writes the arguments of its own beta as plain text.
+        name = r"\operatorname{B}" + ("" if exp is None else f"^{{{exp}}}")
+        return name + r"\left({}, {}\right)".format(*map(printer._print, self.args))
 
     def in_gammas(self) -> sympy.Expr:
         x, y = self.args
@@ -128,6 +135,31 @@ class Sum(_Exact, sympy.Sum):
             return tidy(unit * to_sympy(_compile(rest, frozenset())({})))
         except _NotACount:
             return self
+
+    def _mpmathcode(self, printer: Any) -> str:
+        *inner, (index, first, last) = self.limits
+        term = Sum(self.function, *inner) if inner else self.function
+        names = sorted(map(printer._print, term.free_symbols - {index}))
+        function = f"lambda {', '.join([printer._print(index), *names])}: {printer._print(term)}"
+        arguments = [function, printer._print(first), printer._print(last), *names]
+        return f"{printer._module_format(f'{__name__}.sum_in_mpmath')}({', '.join(arguments)})"
+
+
+def sum_in_mpmath(term: Callable[..., Any], first: Any, last: Any, *arguments: Any) -> Any:
+    """What ``lambdify`` calls for a sum: it adds again, with more bits, if the terms cancel."""
+    if first != int(first) or last != int(last) or last < first:
+        raise InputError(f"this formula is a finite sum, and its limit {last} is not a count")
+    guard = 20
+    while True:
+        with mpmath.extraprec(guard):
+            values = [mpmath.mpmathify(x) for x in arguments]
+            terms = [term(mpmath.mpf(k), *values) for k in range(int(first), int(last) + 1)]
+            total, size = mpmath.fsum(terms), mpmath.fsum(terms, absolute=True)
+        if size <= mpmath.ldexp(abs(total), guard - 10) or not mpmath.isfinite(size):
+            return +total
+        if guard > _MOST_GUARD_BITS:
+            raise TooExpensiveError("the terms of this sum cancel too far: use subs() and doit()")
+        guard *= 4
 
 
 class _NotACount(Exception):

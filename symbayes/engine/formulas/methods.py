@@ -20,7 +20,8 @@ _SECONDS, _BYTES = 0.02, 1e5
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
     """No other method takes symbolic counts, so the reason for having no formula is raised."""
     search = Search(series=True)
-    indices = search.indices(core)
+    is_series = search.split(core) is None
+    indices = int(search.cost([core]))
 
     def run() -> list[Value]:
         scale = sympy.Mul(*(beta_product(block.values()) for block in core.blocks))
@@ -28,6 +29,6 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         return [normal(in_gammas(formula / scale)) for formula in formulas]
 
     size = len(queries) * (indices + 1)
-    method = "hypergeometric function" if search.split(core) is None else "finite sum"
+    method = "hypergeometric function" if is_series else "finite sum"
     detail = f"{indices} {'index' if indices == 1 else 'indices'}" if indices else ""
     yield Plan(method, _SECONDS * size, _BYTES * size, run, detail)

@@ -7,14 +7,14 @@ often close much more than was expanded. The choice depends on a core's shape, n
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from math import inf
 from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from symbayes.engine.factoring import blocks_in, homes_of, is_linear
+from symbayes.engine.factoring import Homes, blocks_in, dehomogenise, homes_of, is_linear
 from symbayes.engine.formulas.series import find_series
 from symbayes.engine.integrand import Integrand, is_count
 from symbayes.engine.reduction import Reduced
@@ -70,9 +70,9 @@ class Search:
             raise too_many_indices()
         return split
 
-    def indices(self, core: Integrand) -> int:
-        self.split(core)
-        return int(self._best(_shape(core), 0)[0])
+    def cost(self, cores: Iterable[Integrand], depth: int = 0) -> float:
+        """The number of indices, with a fraction for each series. Infinite if there is no formula."""
+        return sum(self._best(_shape(core), depth)[0] for core in cores)
 
     def _best(self, core: Integrand, depth: int) -> tuple[float, Split | None]:
         key = frozenset(map(frozenset, core.blocks)), frozenset(core.factors)
@@ -96,7 +96,7 @@ class Search:
         options.sort(key=lambda option: option[0])
         best: tuple[float, Split | None] = inf, None
         for _, split, cores in options[: _WIDTHS[depth] if depth < len(_WIDTHS) else 1]:
-            cost = 1 + sum(self._best(_shape(each), depth + 1)[0] for each in cores)
+            cost = 1 + self.cost(cores, depth + 1)
             best = (cost, split) if cost < best[0] else best
             if self._effort <= 0 or best[0] < 2:
                 break
@@ -110,8 +110,8 @@ class Search:
 
 def too_many_indices() -> TooExpensiveError:
     return TooExpensiveError(
-        f"the formula would be a sum over more than {MOST_INDICES} indices, too large to be useful. "
-        "Put numbers for the counts and ask for a value, or use a smaller model"
+        f"the formula would be a sum over more than {MOST_INDICES} indices, too large to be "
+        "useful. Put numbers for the counts and ask for a value, or use a smaller model"
     )
 
 
@@ -127,7 +127,7 @@ def _plain_cost(core: Integrand) -> int:
 
 
 def _splits(core: Integrand) -> Iterator[Split]:
-    """Ways to write a factor as g + h without subtraction; the shortest factors come first."""
+    """Ways to write a factor as g + h. The shortest factors come first, and subtraction last."""
     homes = homes_of(core.blocks)
     for factor, power in sorted(core.factors, key=lambda each: len(each[0].terms)):
         if not is_count(power):
@@ -140,6 +140,24 @@ def _splits(core: Integrand) -> Iterator[Split]:
                 right = factor - left
                 seen |= {left, right}
                 yield Split(factor, left, right)
+        if not is_linear(factor):
+            yield from _divisions(factor, others, homes)
+
+
+def _divisions(factor: Polynomial, others: list[Polynomial], homes: Homes) -> Iterator[Split]:
+    """f = c + q g, for another factor g: how one row's mass depends on the last."""
+    candidates = [g for g in others if g.is_rational and g.degree() <= factor.degree()]
+    if not factor.is_rational or not candidates:
+        return
+    flat = dehomogenise(factor, homes)
+    names = sorted(homes)
+    for other in candidates:
+        quotient, remainder = divmod(
+            *(f.to_flint(names) for f in (flat, dehomogenise(other, homes)))
+        )
+        if remainder.is_constant() and not remainder.is_zero():
+            left = Polynomial.from_flint(quotient, names) * other
+            yield Split(factor, left, Polynomial.from_flint(remainder, names))
 
 
 def _parts(factor: Polynomial, others: list[Polynomial]) -> Iterator[Polynomial]:

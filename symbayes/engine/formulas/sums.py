@@ -15,7 +15,7 @@ from symbayes.engine.formulas.series import find_series
 from symbayes.engine.formulas.tidy import gamma_as_rising, prime_powers, regrouped, tidy
 from symbayes.engine.integrand import Integrand
 from symbayes.engine.reduction import Reduced
-from symbayes.numbers.scalars import Scalar, normal, to_sympy
+from symbayes.numbers.scalars import Scalar, to_sympy
 
 # A longer power of a number is left as a power.
 _LONGEST_NUMBER_BITS = 32
@@ -28,9 +28,12 @@ def integral_formula(integrand: Integrand, search: Search) -> sympy.Expr:
     stems = (stem * n for n in range(1, len(taken) + 2) for stem in "klmj")
     stem = next(s for s in stems if not any(name.startswith(f"{s}_") for name in taken))
     homes = homes_of(integrand.blocks)
-    # Terms of one sign lose no digits when the formula is evaluated in floating point.
-    positive = tuple((positive_form(f, homes), n) for f, n in integrand.factors)
-    weights, rest = _formula(Integrand(integrand.blocks, positive), search, stem, 1)
+    positive = Integrand(
+        integrand.blocks, tuple((positive_form(f, homes), n) for f, n in integrand.factors)
+    )
+    if positive != integrand:
+        integrand = min(positive, integrand, key=lambda each: search.cost(Reduced(each).cores))
+    weights, rest = _formula(integrand, search, stem, 1)
     return power_product(weights) * rest
 
 
@@ -53,11 +56,13 @@ def _formula(
             continue
         power = to_sympy(dict(core.factors)[split.factor])
         index = sympy.Symbol(f"{stem}_{depth}", integer=True, nonnegative=True)
-        expanded = split.apply(core, index, normal(power - index))
-        inner, term = _formula(expanded, search, stem, depth + 1)
-        inside = []
-        for base, exponent in inner:
-            slope = to_sympy(exponent).coeff(index)
+        # The reductions must know that n - k is whole, even if n is a plain symbol.
+        rest = sympy.Dummy(integer=True, nonnegative=True)
+        inner, term = _formula(split.apply(core, index, rest), search, stem, depth + 1)
+        term, inside = term.xreplace({rest: power - index}), []
+        for base, raised in inner:
+            exponent = to_sympy(raised).xreplace({rest: power - index})
+            slope = exponent.coeff(index)
             # z^(n - k) stays whole, so that z may be 0.
             varying = slope * index if slope == 0 or to_sympy(base).is_number else exponent
             inside.append((base, varying))

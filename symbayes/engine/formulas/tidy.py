@@ -26,7 +26,11 @@ def tidy(expr: sympy.Expr) -> sympy.Expr:
     if expr.is_Atom:
         return expr
     reader = _Reader(expr)
-    return reader.write(reader.read(expr))
+    c, factors = reader.read(expr)
+    rest = reader.write((fmpq(1), factors))
+    # SymPy would spread the number over the terms.
+    spreads = rest.is_Add and c not in (0, 1, -1) and not factored.is_linear(rest)
+    return sympy.Mul(to_sympy(c), rest, evaluate=not spreads)
 
 
 def prime_powers(number: sympy.Rational) -> dict[sympy.Expr, int]:
@@ -174,7 +178,7 @@ class _Reader:
             return group
         before = sum(map(factored.length, group))
         symbols = set().union(*(base.free_symbols for base in total[1]))
-        if len(symbols) > 2 and factored.length(total) > 3 * before + 50:
+        if len(symbols) > 2 and factored.length(total) > 1.5 * before + 10:
             return group
         return [self._of_polynomials(total)]
 

@@ -84,3 +84,12 @@ def test_a_sum_to_what_is_not_a_count_gives_no_number(limit):
 def test_derivatives_in_a_parameter_resolve_once_the_series_terminates():
     assert hyper([-n, a], [3], 1).diff(a).subs(n, 1).doit() == Rational(-1, 3)
     assert appellf1(a, -n, -m, 3, 1, 2).diff(a).subs({n: 1, m: 0}).doit() == Rational(-1, 3)
+
+
+def test_an_alternating_sum_keeps_its_digits_in_mpmath():
+    formula = Sum(binomial(n, k) * (-2) ** k / 3**k / (k + 1), (k, 0, n))
+    function = sympy.lambdify(n, formula, "mpmath")
+    expected = over_unit_interval(sympy.Poly(1 - 2 * x / 3) ** 300)
+    assert abs(function(300) / expected - 1) < 1e-14
+    with pytest.raises(ValueError, match="not a count"):
+        function(2.5)
