@@ -1,0 +1,1 @@
+"""Modes, the normal approximation and random draws."""
