@@ -57,7 +57,7 @@ class _Change:
         self.total: dict[str, Scalar] = {}
         self.paths: dict[str, list[tuple[str, int]]] = defaultdict(list)
         self.radial: dict[str, tuple[int, arb]] = {}
-        self.log_scale = arb(0)
+        self.log_scale = self.log_constant = arb(0)
         for i, block in enumerate(core.blocks):
             mass = to_ball(sum(block.values(), fmpq(0)))
             self.log_scale += mass.lgamma() - sum(to_ball(b).lgamma() for b in block.values())
@@ -113,7 +113,7 @@ class _Change:
             powers.append(Power(axes, exponents, [to_ball(c) for _, c in terms], normal(power)))
             for i in axes:
                 members[i].append(powers[-1])
-        scale = self.log_scale.exp()
+        scale = (self.log_scale + self.log_constant).exp()
         combined = [
             [self._term(monomial, scale * to_ball(c), number) for monomial, c in q.terms.items()]
             for q in queries
@@ -131,7 +131,7 @@ class _Change:
             )
             for i, name in enumerate(names)
         )
-        return Problem(found, tuple(powers), combined)
+        return Problem(found, tuple(powers), combined, self.log_constant)
 
     def _tidy(self, terms: Terms, power: Scalar) -> tuple[set[str], list[Any], Scalar] | None:
         """Move a factor's common monomial into the densities, and a constant into the scale."""
@@ -143,7 +143,7 @@ class _Change:
                 for row, _ in rows:
                     row[name] -= least
         if len(rows) == 1:
-            self.log_scale += to_ball(power) * to_ball(rows[0][1]).log()
+            self.log_constant += to_ball(power) * to_ball(rows[0][1]).log()
             return None
         return {name for row, _ in rows for name, e in row.items() if e}, rows, power
 

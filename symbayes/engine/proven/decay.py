@@ -8,7 +8,7 @@ the leading terms of the negative powers stay the same, so it is least on an edg
 from __future__ import annotations
 
 from itertools import combinations, product
-from math import comb, log, prod
+from math import comb, prod
 
 import numpy as np
 from flint import arb, fmpq
@@ -23,7 +23,7 @@ _MOST_RAYS = 200_000
 _LARGEST_MINOR = 1e8
 
 
-def envelope(core: Integrand) -> tuple[float, float]:
+def envelope(core: Integrand) -> tuple[arb, float]:
     """Log C and a rate r > 0 such that prod u^b * prod f^n <= C * prod u^r on the simplices."""
     parameters = core.parameters
     names = list(parameters)
@@ -48,15 +48,16 @@ def envelope(core: Integrand) -> tuple[float, float]:
     rate = 0.99 * min(rates)
     if not rate > 0:
         raise NotApplicable("the integral is too near to diverging")
-    spread = log(max(map(len, core.blocks)))
+    # The largest variable of a block is at least 1 / size, and the rays take it to be 1.
+    spread = arb(max(map(len, core.blocks))).log()
     height = rate * len(names) * spread
     for f, power in core.factors:
-        n, coefficients = float(to_ball(power)), [to_ball(c) for c in f.terms.values()]
+        n, coefficients = to_ball(power), [to_ball(c) for c in f.terms.values()]
         if n > 0:
-            height += n * float(sum(coefficients, arb(0)).log())
+            height += n * sum(coefficients, arb(0)).log()
         else:
-            height += n * (min(float(c.log()) for c in coefficients) - f.degree() * spread)
-    return height + 1e-9 * abs(height) + 1, rate
+            height += n * (min(c.lower() for c in coefficients).log() - f.degree() * spread)
+    return height.upper(), rate
 
 
 def _rays(core: Integrand, negative: list[np.ndarray]) -> np.ndarray:

@@ -65,7 +65,7 @@ class Grid:
     With negative powers the integral may exceed that by ``beyond`` times the key's largest value.
     """
 
-    def __init__(self, problem: Problem, bits: int, envelope: tuple[float, float] | None) -> None:
+    def __init__(self, problem: Problem, bits: int, envelope: tuple[arb, float] | None) -> None:
         self.problem, self.bits = problem, bits
         count = _ERRORS * len(problem.axes)
         self.nats = max(bits * log(2) + log(4 * count), 16)
@@ -103,15 +103,15 @@ class Grid:
             ends.append(log(shape + sqrt(2 * shape * nats) + nats))
         return ends
 
-    def _far_ends(self, envelope: tuple[float, float]) -> list[float]:
+    def _far_ends(self, envelope: tuple[arb, float]) -> list[float]:
         """Cut where the envelope is negligible beside the integrand at the centre."""
-        height, rate = envelope
+        height, rate = envelope[0] - self.problem.log_constant, envelope[1]
         axes = self.problem.axes
         volume = len(axes) * log(4 / rate + 4)
         centre = sum(each.n * float(np.logaddexp.reduce(each.logs)) for each in self.problem.powers)
         centre -= sum(axis.rate * log(2) + (axis.extra + 1) * log(axis.rate) for axis in axes)
-        depth = max(height + volume - centre + self.nats, 1) / rate
-        self.beyond += 2 * (arb(height) + volume - arb(rate) * depth).exp()
+        depth = max(float(height) + volume - centre + self.nats, 1) / rate
+        self.beyond += 2 * (height + volume - arb(rate) * depth).exp()
         return [-depth, depth]
 
     def _index(self, i: int, t: float) -> int:
@@ -149,13 +149,20 @@ class Grid:
                 count = _short_count(axis.is_polynomial, axis.extra, self.nats)
                 edge = self.flat(i, side, () if axis.is_polynomial else axis.powers, corners)
                 span = (first, min(last, edge)) if side < 0 else (max(first, edge), last)
-                if span[1] - span[0] > count + 2:
+                # With one axis, using a node costs no more than folding it into moments.
+                if span[1] - span[0] > (count + 2 if len(box) > 1 else self.nats**2):
                     ends.append((side, span, count))
                     first, last = (span[1] + 1, last) if side < 0 else (first, span[0] - 1)
             yield (first, last), ends
 
     def sizes(self, box: Box) -> list[int]:
         return [b - a + 1 + sum(end[2] for end in ends) for (a, b), ends in self._parts(box)]
+
+    def folded(self, box: Box) -> int:
+        """About how many products the moments of the short rules take."""
+        most = self.nats**2 / 4
+        spans = {end for _, ends in self._parts(box) for end in ends}
+        return int(sum(min(last - first, most) * 2 * count for _, (first, last), count in spans))
 
     def points(self, box: Box) -> list[Nodes]:
         """On each axis, increasing x and the logs of their weights, the density included."""

@@ -7,7 +7,7 @@ most K times the real one. The relative error of step h is then 2 K / (e^(2 pi e
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from math import cosh, exp, inf, log, pi, sqrt, tanh
+from math import atan, cosh, exp, inf, log, pi, sqrt, tan, tanh
 
 import numpy as np
 from flint import arb
@@ -114,9 +114,9 @@ def choose_lattice(axis: Axis, number: int, nats: float) -> Lattice:
         return RootLattice(step, sqrt(_GROWTH * nats / 2) / eta)
     total = max(float(to_ball(axis.total)) + axis.extra, 0)
     even = _even_lattice(axis, number, total, turns, nats)
-    angle = _angle_lattice(axis, number, total, nats) if turns == 1 else None
+    angle = _angle_lattice(axis, number, total, turns, nats)
     # Their steps in t are compared at the centre, where the even one is at its best.
-    return angle if angle and 2 * angle.step * angle.width > even.step / 2 else even
+    return angle if angle and 2 * angle.step * angle.width > even.step / 6 else even
 
 
 def _even_lattice(axis: Axis, number: int, total: float, turns: int, nats: float) -> Lattice:
@@ -126,18 +126,22 @@ def _even_lattice(axis: Axis, number: int, total: float, turns: int, nats: float
     return Lattice(float((2 * pi * eta / (nats + growth + _BEND["even"])).max()))
 
 
-def _angle_lattice(axis: Axis, number: int, total: float, nats: float) -> AngleLattice | None:
+def _angle_lattice(
+    axis: Axis, number: int, total: float, turns: int, nats: float
+) -> AngleLattice | None:
     """A negative power (A + B x)^n suits the angle only if A / B is bounded on both sides."""
     poles = []
     for each in axis.negative:
         everywhere = np.full(each.axes[-1] + 1, inf)
         ratios = [each.shares(number, side, -everywhere, everywhere)[0] for side in (-1, 1)]
         reach = max(float(np.logaddexp.reduce(logs)) for logs in ratios)
-        if reach > 30:
+        if reach > 30 or each.degrees[number] > 1:
             return None
         poles.append((-each.n, 1.001 * exp(reach)))
     curvature = total + 1.3 * sum(n * reach for n, reach in poles) + 1
-    height = min([1.0, sqrt(2 * _GROWTH * nats / curvature), *(0.7 / sqrt(r) for _, r in poles)])
+    eta = _ETA if turns == 1 else atan(tan(_ETA / turns) / 1.85)
+    height = min(eta / _ETA, sqrt(2 * _GROWTH * nats / curvature))
+    height = min([height, *(0.7 / sqrt(reach) for _, reach in poles)])
     growth = total * min(height**2 / 2, log(cosh(height)) + 1e-15)
     growth -= sum(n / 2 * float(np.log1p(-reach * tanh(height) ** 2)) for n, reach in poles)
-    return AngleLattice(2 * pi * _ETA / (nats + growth + _BEND["angle"]), height / _ETA)
+    return AngleLattice(2 * pi * eta / (nats + growth + _BEND["angle"]), height / eta)

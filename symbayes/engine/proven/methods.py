@@ -23,7 +23,11 @@ from symbayes.engine.request import Request, Value
 from symbayes.numbers.balls import to_ball
 
 # Seconds for an entry of a power's table and of a bucket's, and bytes for an entry.
-_PRICES = {np.float64: (5e-9, 8e-9, 8), np.longdouble: (5e-8, 8e-8, 16), object: (3e-6, 6e-7, 120)}
+_PRICES = {
+    np.float64: (3e-9, 5e-9, 8),
+    np.longdouble: (3.5e-8, 6e-8, 16),
+    object: (1.5e-6, 4e-7, 120),
+}
 # Past this the doubles that steer the search cannot tell one node from the next.
 _LARGEST = 1e18
 
@@ -44,7 +48,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         if size > _LARGEST or not all(to_ball(b) > 1 / _LARGEST for b in core.parameters.values()):
             return
         jobs = [_Job(Grid(p, request.bits, outline), request) for p in problems(core, queries)]
-        plans = [job.plan() for job in jobs]
+        plans = [plan for job in jobs for plan in job.plans()]
     yield from plans
 
 
@@ -61,10 +65,11 @@ class _Job:
     def __init__(self, grid: Grid, request: Request) -> None:
         self.grid, self.problem, self.request = grid, grid.problem, request
         self.precision = ctx.prec
-        self.target = 2.0 ** (2 - min(grid.bits, 200))
+        self.slower = 1 + (self.precision / 500) ** 1.6
+        self.target = 2.0 ** (1 - min(grid.bits, 200))
         self.passes = _passes(self.problem)
         count = sum(abs(each.n) for each in self.problem.powers)
-        self.kinds = self._kinds(3000 * len(grid.box) + 20 * min(count, 20 * sqrt(count)))
+        self.kinds = self._kinds(1500 * len(grid.box) + 20 * min(count, 20 * sqrt(count)))
 
     def _kinds(self, units: float) -> list[Any]:
         """The number types that would do if so many roundings add up, the fastest first."""
@@ -76,29 +81,29 @@ class _Job:
         kind = kind or self.kinds[0]
         power, bucket, _ = _PRICES[kind]
         powers, buckets = self.problem.entries(sizes)
-        entries = [prod(float(sizes[i]) for i in each.scope) for each in self.problem.buckets]
+        entries = self.problem.bucket_entries(sizes)
         queries = sum(
             n * (size * bucket + 5e-5) for n, size in zip(self.passes, entries, strict=True)
         )
         share = 1 if kind is object else 0.15
-        slower = 1 + (self.precision / 400) ** 1.6
         tables = powers * power + buckets * bucket + share * queries
         nodes = 1.5e-5 * sum(sizes) + 1.5e-4 * (len(sizes) + len(self.problem.powers))
-        return slower * (tables + nodes)
+        return self.slower * (tables + nodes)
 
     def bytes(self, sizes: Sequence[int], kind: Any) -> float:
-        entries = [prod(float(sizes[i]) for i in each.scope) for each in self.problem.buckets]
+        entries = self.problem.bucket_entries(sizes)
         kept = sum(n * e / size for n, e, size in zip(self.passes, entries, sizes, strict=True))
         each = _PRICES[kind][2] + (self.precision / 4 if kind is object else 0)
         return each * (sum(entries) + 4 * max(entries) + kept)
 
-    def plan(self) -> Plan:
+    def plans(self) -> Iterator[Plan]:
+        """The cost of a single bell. A search that finds much more hands back to the planner."""
         whole = self.grid.sizes(self.grid.box)
         sizes = [min(size, self._window(i)) for i, size in enumerate(whole)]
         look = survey_seconds(self.problem, sizes, first_cells(self.problem))
         zooms = 2 + log2(max(a / b for a, b in zip(whole, sizes, strict=True))) / 2
         seconds = min(self.seconds(whole), self.seconds(sizes) + zooms * look)
-        seconds += self.grid.nats**2 * 4e-6 * min(len(sizes), 6) * (1 + self.precision / 400)
+        seconds += min(self.grid.nats, 100) ** 2 * 2e-6 * min(len(sizes), 6)
         widest = max(len(each.scope) for each in self.problem.buckets)
         size = self.bytes(sizes, self.kinds[0])
         if widest == len(sizes):
@@ -106,7 +111,13 @@ class _Job:
         exact = all(isinstance(rule, GaussRule) for rule in self.grid.rules)
         name = "Gauss rules" if exact else "trapezoid and Gauss rules"
         detail = f"{len(sizes)} axes, {widest} at a time"
-        return Plan(name, seconds, size, partial(self.run), detail)
+        budget, patience = self.request.budget.seconds, 8 * seconds + 1
+        if self.seconds(whole) < patience or budget < 2 * patience:
+            patience = budget
+        yield Plan(name, seconds, size, partial(self.run, patience), detail)
+        if patience < budget:
+            longer = min(self.seconds(whole), 3 * patience, budget)
+            yield Plan(name, longer, size, partial(self.run, budget), f"{detail}, if spread out")
 
     def _window(self, i: int) -> int:
         """The nodes that a single bell covers, and more if it leans on an end of the axis."""
@@ -114,9 +125,9 @@ class _Job:
         leans = any(to_ball(axis.order(side)) < 3 for side in axis.sides)
         return int(self.grid.nats * (1.3 if leans else 0.9))
 
-    def run(self) -> list[Value]:
+    def run(self, patience: float) -> list[Value]:
         with ctx.workprec(self.precision), np.errstate(under="ignore"):
-            boxes, dropped = search(self.grid, self.seconds, self.request.budget.seconds)
+            boxes, dropped = search(self.grid, self.seconds, patience)
             sums = dict(zip(self.problem.keys, self._sum(boxes), strict=True))
             tops = [
                 self.grid.rules[i].node(last)[0].exp() if self.problem.axes[i].total is None else 1
@@ -132,9 +143,10 @@ class _Job:
         """In the fastest number type whose rounding turns out small enough."""
         budget, sizes = self.request.budget, [self.grid.sizes(box) for box in boxes]
         kinds, best = self.kinds, None
+        ends = 5e-7 * self.slower * max(map(self.grid.folded, boxes))
         while kinds:
             kind, *kinds = kinds
-            if sum(self.seconds(each, kind) for each in sizes) > budget.seconds or any(
+            if ends + sum(self.seconds(each, kind) for each in sizes) > budget.seconds or any(
                 self.bytes(each, kind) > budget.bytes for each in sizes
             ):
                 break
@@ -153,7 +165,7 @@ class _Job:
         return best
 
     def _sum_in(self, boxes: list[Box], kind: Any) -> tuple[list[arb], float]:
-        sums, rounding = [arb(0)] * len(self.problem.keys), arb(0)
+        sums = [arb(0)] * len(self.problem.keys)
         for done, box in enumerate(boxes):
             self.request.report("quadrature", done / len(boxes))
             points = self.grid.points(box)
@@ -163,8 +175,7 @@ class _Job:
                 chain = float_chain(self.problem, points, kind)
             parts = key_sums(self.problem, points, chain, kind)
             sums = [a + b for a, b in zip(sums, parts, strict=True)]
-            rounding += chain.total * chain.error
-        return sums, 0.0 if kind is object else float(rounding / sums[0].mid())
+        return sums, 0.0 if kind is object else max(float(each.rad() / each.mid()) for each in sums)
 
 
 def _passes(problem: Problem) -> list[int]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -160,12 +160,14 @@ class Bucket:
 class Problem:
     """Each query's value is a combination of the integrals of the ``keys``.
 
-    Axes are numbered in the order in which they are summed out.
+    Axes are numbered in the order in which they are summed out. Factors that became constants
+    are in the combinations, and ``log_constant`` is the log of their product.
     """
 
     axes: tuple[Axis, ...]
     powers: tuple[Power, ...]
     queries: list[list[tuple[arb, Key]]]
+    log_constant: arb
 
     @cached_property
     def keys(self) -> list[Key]:
@@ -184,13 +186,13 @@ class Problem:
                 children[scope[1]].append(i)
         return buckets
 
+    def bucket_entries(self, sizes: Sequence[int]) -> list[float]:
+        return [prod(float(sizes[axis]) for axis in each.scope) for each in self.buckets]
+
     def entries(self, sizes: Sequence[int]) -> tuple[float, float]:
         """How many numbers the tables of the powers hold, and those of the buckets."""
-
-        def count(scopes: Iterable[Sequence[int]]) -> float:
-            return sum(prod(float(sizes[axis]) for axis in scope) for scope in scopes)
-
-        return count(p.axes for p in self.powers), count(b.scope for b in self.buckets)
+        powers = sum(prod(float(sizes[axis]) for axis in each.axes) for each in self.powers)
+        return powers, sum(self.bucket_entries(sizes))
 
 
 def log_sum(logs: np.ndarray, axis: int | tuple[int, ...] = 0) -> np.ndarray:

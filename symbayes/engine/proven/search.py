@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from heapq import heappop, heappush
-from math import inf, log, prod
+from math import inf, log
 
 import numpy as np
 from flint import arb
@@ -19,19 +19,20 @@ from symbayes.engine.proven.problem import Box, Problem
 from symbayes.engine.proven.survey import cut_axis, survey
 
 _CELLS = (6, 8, 11, 16, 23, 32, 48)
+_AXES_TRIED = 8
 # Past this many entries a box is split for the sake of memory.
 LARGEST_BOX = 4e6
 
 
 def survey_seconds(problem: Problem, sizes: Sequence[int], cells: int) -> float:
     powers, buckets = problem.entries([min(size, cells + 1) for size in sizes])
-    return (5e-4 + 1e-5 * cells) * len(sizes) + 1.5e-8 * powers + 6e-8 * buckets
+    return (3e-4 + 6e-6 * cells) * len(sizes) + 8e-9 * powers + 4e-8 * buckets
 
 
 def first_cells(problem: Problem) -> int:
     """As many as cost little more than the fewest do in a small problem."""
     sizes = [_CELLS[-1]] * len(problem.axes)
-    cheap = [c for c in _CELLS if survey_seconds(problem, sizes, c) < 1.2e-3 * len(sizes)]
+    cheap = [c for c in _CELLS if survey_seconds(problem, sizes, c) < 8e-4 * len(sizes)]
     return max(cheap, default=_CELLS[0])
 
 
@@ -54,8 +55,6 @@ def search(
         following = []
         if cost > 2 * look:
             spent += look
-            if spent > allowed:
-                raise NotApplicable("the integrand is too spread out for quadrature")
             found = survey(grid, box, cells)
             bound, threshold = found.bound, max(threshold, found.estimate - margin)
             if bound <= threshold:
@@ -75,6 +74,8 @@ def search(
         if not following:
             kept.append((bound, box))
             spent += seconds(sizes)
+        if spent > allowed:
+            raise NotApplicable("the integrand is too spread out for quadrature")
     dropped += [bound for bound, _ in kept if bound <= threshold]
     boxes = [box for bound, box in kept if bound > threshold]
     rest = float(np.logaddexp.reduce(dropped))
@@ -94,18 +95,17 @@ def _refine(
         closer = survey_seconds(problem, sizes, finer)
         if closer < min(cost / 10, 0.02 * len(sizes)):
             return [(box, finer)]
-    largest = max(prod(map(float, (sizes[i] for i in b.scope))) for b in problem.buckets)
+    largest = max(problem.bucket_entries(sizes))
     if cost < 10 * look and largest < LARGEST_BOX:
         return []
     # Halving an axis repeats the work of the tables that do not have it.
     repeats = 1.5 if largest > LARGEST_BOX else 1.15
-    for i in sorted(range(len(box)), key=lambda i: -sizes[i])[:8]:
-        if (
-            sizes[i] > 3
-            and 2 * seconds([*sizes[:i], sizes[i] // 2, *sizes[i + 1 :]]) < repeats * cost
-        ):
-            first, *middle, last = cut_axis(grid, box, i, 2, grid.corners(box))
+    corners = grid.corners(box)
+    for i in sorted(range(len(box)), key=lambda i: -sizes[i])[:_AXES_TRIED]:
+        if sizes[i] > (3 if largest > LARGEST_BOX else grid.nats / 2):
+            first, *middle, last = cut_axis(grid, box, i, 2, corners)
             cut = middle[0] if middle else (first + last) // 2
-            halves = (first, cut), (cut + 1, last)
-            return [((*box[:i], half, *box[i + 1 :]), cells) for half in halves]
+            halves = [(*box[:i], half, *box[i + 1 :]) for half in ((first, cut), (cut + 1, last))]
+            if sum(seconds(grid.sizes(half)) for half in halves) < repeats * cost:
+                return [(half, cells) for half in halves]
     return []

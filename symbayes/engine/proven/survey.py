@@ -8,7 +8,7 @@ this is in logs, since the bound may begin e^1000000 above the truth.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import expm1, inf, log, log1p
+from math import expm1, inf, log1p
 
 import numpy as np
 
@@ -23,7 +23,7 @@ SAFE_RANGE = 600
 
 @dataclass(frozen=True)
 class Survey:
-    """Logs throughout. Only ``estimate`` is unproven: it is the smallest key's sum, over its top."""
+    """Logs throughout. Only ``estimate``, of the smallest key's sum over its top, is unproven."""
 
     bound: float
     estimate: float
@@ -178,8 +178,7 @@ def _smallest(grid: Grid, points: list[np.ndarray], marginals: list[np.ndarray])
             means.append([0.0, 0.0])
         elif axis.total is None:
             top = float(grid.rules[i].node(grid.box[i][1])[0])
-            means.append([max(float(log_sum(marginal + t)), -5) - top, 0.0])
+            means.append([float(log_sum(marginal + t)) - top, 0.0])
         else:
-            logs = (float(log_sum(marginal - np.logaddexp(0, side * t))) for side in (-1, 1))
-            means.append([max(each, -5 - log(axis.rate)) for each in logs])
+            means.append([float(log_sum(marginal - np.logaddexp(0, s * t))) for s in (-1, 1)])
     return min(sum(i * means[a][0] + j * means[a][1] for a, i, j in k) for k in grid.problem.keys)

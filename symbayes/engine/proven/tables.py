@@ -21,8 +21,10 @@ from symbayes.numbers.balls import to_ball
 
 # NumPy's exp, log and log1p are allowed 4 ulp, which is 8 units of rounding.
 _LIBRARY = 8
+# In a bucket: exp, the log of a sum, a query's factor, two divisions and a pairwise sum.
+_OTHER_STEPS = 96
 # Entries less likely than this may have a large rounding error, and are bounded absolutely.
-_RARE = 1e-90
+_RARE = 1e-45
 
 
 class OutOfRange(NotApplicable):
@@ -121,12 +123,11 @@ def float_chain(problem: Problem, points: list[Nodes], kind: Any) -> Chain:
         log_total += to_exact(message.max())
         messages.append(np.asarray(message - message.max()))
         tops.append(top)
-        units += 2 * table.size / sums[-1].size + 12 * _LIBRARY
+        units += 2 * table.size / sums[-1].size + len(inputs) + _OTHER_STEPS
     outer = _outer(problem, tables, sums)
     for i, bucket in enumerate(problem.buckets):
         size = float(np.where(outer[i] > _RARE, -tops[i], 0).max()) - np.log(_RARE)
         units += steps[i] * size + sum(tables[i].size / sums[c].size for c in bucket.children)
-    # A query is one product on each axis, which rounds twice.
     unit = float(np.finfo(kind).eps) / 2
     if (units + crude) * unit > 0.1:
         raise OutOfRange("rounding in floating point is too large")
