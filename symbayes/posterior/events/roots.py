@@ -47,7 +47,7 @@ def at_odds(log_odds: arb, ends: tuple[fmpq, fmpq], bits: int) -> fmpq:
 def bracket(
     rising: Callable[[fmpq], arb], ends: tuple[fmpq, fmpq], start: fmpq, step: float, bits: int
 ) -> tuple[fmpq, fmpq]:
-    """Points on both sides of the root, within 2^-bits of it if the balls are tight enough.
+    """Points on both sides of the root, about 2^-bits from it if the balls are tight enough.
 
     Secant steps are taken in the log odds of the position between the ends, where a tail that is
     a power is a line. ``step`` is the first one's size there. Only signs bear on the proof.
@@ -60,9 +60,9 @@ def bracket(
 
     def margin(x: fmpq) -> fmpq:
         size = abs(x) if not low < 0 < high else max(abs(x), (right - left) * tolerance)
-        return rational(arb(size * tolerance / 3), 8)
+        return rational(arb(size * tolerance), 8)
 
-    x, stride, doubts = start, arb(step), 0
+    x, stride = start, arb(step)
     history: list[tuple[arb, arb]] = []
     for _ in range(_MOST_STEPS + bits):
         value = rising(x)
@@ -72,15 +72,14 @@ def bracket(
             high = x
         else:
             # This is the root, as nearly as the balls can tell: step to either side of it.
-            doubts += 1
-            reach = margin(x) * 8 ** (doubts - 1)
-            for side in (x - reach, x + reach):
-                if low < side < high:
-                    sign = rising(side)
-                    low, high = side if sign < 0 else low, side if sign > 0 else high
-            if high - low <= 2 * reach or doubts > 1:
-                break
-            continue
+            for reach in (margin(x) * times for times in (1, 2, 8, 256, 2**16)):
+                for side in (x - reach, x + reach):
+                    if low < side < high:
+                        sign = rising(side)
+                        low, high = side if sign < 0 else low, side if sign > 0 else high
+                if high - low <= 2 * reach:
+                    break
+            break
         if high - low <= 3 * min(margin(low), margin(high)):
             break
         y, direction = odds(x), -1 if value > 0 else 1
