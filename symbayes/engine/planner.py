@@ -11,7 +11,7 @@ from symbayes.engine.plan import NotApplicable, Plan, describe_cost
 from symbayes.engine.request import Request, Value
 from symbayes.errors import NoExactFormError, TooExpensiveError
 
-EXACT_METHODS = ("expansion",)
+EXACT_METHODS = ("one_parameter", "expansion", "elimination", "contiguity", "generating")
 """Modules of ``engine.exact``, those that plan quickest first."""
 
 # Looking further costs about this much for each factor, so a quicker plan is taken at once.

@@ -6,13 +6,17 @@ no loop ever divides or takes a gcd.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from math import comb, lcm
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from math import comb, lcm, prod
 from typing import Any, TypeAlias
 
 import numpy as np
-from flint import arb, arb_poly, fmpq, fmpq_mpoly_ctx, fmpz, fmpz_mpoly_ctx, fmpz_poly
+from flint import arb, arb_poly, ctx, fmpq, fmpq_mpoly_ctx, fmpz, fmpz_mpoly_ctx, fmpz_poly
 
+from symbayes.engine import cost
+from symbayes.engine.closed import GammaProduct
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.scalars import Scalar, normal, to_sympy
 
@@ -20,11 +24,12 @@ Array: TypeAlias = np.ndarray[Any, Any]
 Scaled: TypeAlias = tuple[Array, Any]
 """Numbers, and the scale that multiplies them all."""
 
-Ratios: TypeAlias = tuple[list[Any], list[Any]]
+Ratios: TypeAlias = tuple[Sequence[Any], Sequence[Any]]
 """The numerators and denominators of a sequence's term-to-term ratios."""
 
 # Up to this many products, NumPy's loop beats a conversion to FLINT's polynomials.
 _FEW_PRODUCTS = 3000
+_MOST_FACTORED_TERMS, _MOST_FACTORED_DEGREE = 5000, 200
 
 
 def objects(items: Sequence[Any], size: int | None = None) -> Array:
@@ -37,7 +42,38 @@ def objects(items: Sequence[Any], size: int | None = None) -> Array:
 class Ring:
     """What all rings can do alike. Subclasses add faster ways."""
 
+    name = ""
     has_convolution = False
+    slowness = 1.0
+    """How many times more a number costs than an integer of the same bits."""
+
+    def bits(self, exact_bits: float) -> float:
+        """The size of a number that would have so many bits as an integer."""
+        return exact_bits
+
+    def power_seconds(self, size: float, passes: float, bits: float) -> float:
+        return size * passes * cost.add(bits)
+
+    def hankel_seconds(self, width: float, size: float, bits: float) -> float:
+        return width * size * 2 * cost.multiply(bits / 2)
+
+    def pascal_seconds(self, width: float, bits: float) -> float:
+        return width * width / 2 * cost.add(bits)
+
+    def weighing_seconds(self, bits: float) -> float:
+        return 2 * cost.multiply(bits)
+
+    def finishing_seconds(self, bits: float) -> float:
+        return 3 * cost.gcd(bits)
+
+    def closing_seconds(self, gammas: GammaProduct) -> float:
+        return cost.gcd(gammas.exact_bits() / 4)
+
+    def precision(self) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    def closed(self, gammas: GammaProduct) -> Any:
+        return gammas.exact()
 
     def fraction(self, scalar: Scalar) -> tuple[Any, Any]:
         """A scalar as a numerator in the ring over an integer."""
@@ -45,7 +81,10 @@ class Ring:
 
     def scale(self, scalar: Any) -> Any:
         """A scalar as a scale."""
-        return scalar
+        return fmpq(scalar)
+
+    def progression(self, first: Any, step: int, count: int) -> Sequence[Any]:
+        return [first + step * i for i in range(count)]
 
     def quotient(self, top: Any, bottoms: Sequence[Any]) -> Any:
         """Ring elements as a scale."""
@@ -80,7 +119,7 @@ class Ring:
 
     def rising_ratios(self, start: Scalar, count: int) -> Ratios:
         top, bottom = self.fraction(start)
-        return [top + bottom * i for i in range(count)], [bottom] * count
+        return self.progression(top, bottom, count), [bottom] * count
 
     def hankel(self, rows: Array, start: Scalar, size: int) -> Scaled:
         """out[r, k] = sum over a of rows[r, a] * (start)_(a + k)."""
@@ -109,6 +148,23 @@ class Ring:
 
 class Integers(Ring):
     has_convolution = True
+
+    def power_seconds(self, size: float, passes: float, bits: float) -> float:
+        return 0.0
+
+    def hankel_seconds(self, width: float, size: float, bits: float) -> float:
+        if width * size <= _FEW_PRODUCTS // 10:
+            return super().hankel_seconds(width, size, bits)
+        small = 3 * (width + size)
+        termwise = (width + size) * (4 * cost.CALL + 2 * cost.multiply(bits, small))
+        return termwise + self.pascal_seconds(width, small) + cost.multiply(size * small)
+
+    def pascal_seconds(self, width: float, bits: float) -> float:
+        horner = width * width / 2 * (5e-9 + (bits + width / 2) * 5e-12)
+        return 4e-6 + min(horner, 5 * cost.multiply(width * (bits + width)))
+
+    def progression(self, first: Any, step: int, count: int) -> Sequence[Any]:
+        return range(first, first + step * count, step)
 
     def fraction(self, scalar: Scalar) -> tuple[Any, Any]:
         return int(scalar.p), int(scalar.q)
@@ -181,7 +237,33 @@ class Integers(Ring):
 
 
 class Balls(Ring):
+    """Rounding errors pile up along a sequence, so the precision has a margin."""
+
+    name = " in balls"
     has_convolution = True
+    slowness = 2.0
+
+    def __init__(self, bits: int) -> None:
+        self._bits = 2 * bits + 64
+
+    def bits(self, exact_bits: float) -> float:
+        return self._bits
+
+    def power_seconds(self, size: float, passes: float, bits: float) -> float:
+        return 30 * cost.multiply(size * bits)
+
+    def hankel_seconds(self, width: float, size: float, bits: float) -> float:
+        plain = super().hankel_seconds(width, size, bits)
+        return min(plain, 30 * cost.multiply((width + size) * bits))
+
+    def closing_seconds(self, gammas: GammaProduct) -> float:
+        return len(gammas.gammas) * 300 * cost.multiply(self._bits)
+
+    def precision(self) -> AbstractContextManager[Any]:
+        return ctx.workprec(self._bits)
+
+    def closed(self, gammas: GammaProduct) -> Any:
+        return gammas.ball()
 
     def fraction(self, scalar: Scalar) -> tuple[Any, Any]:
         return to_ball(scalar), 1
@@ -206,17 +288,27 @@ class Balls(Ring):
 class Symbols(Ring):
     """Polynomials in whatever is not rational: symbols, their reciprocals, roots."""
 
-    def __init__(self, scalars: Iterable[Scalar]) -> None:
+    name = " in symbols"
+
+    def __init__(self, scalars: Iterable[Scalar], degrees: Mapping[Scalar, float]) -> None:
+        """``degrees`` says how many times each scalar is multiplied into a term of the result."""
         import sympy
 
         expressions = list(dict.fromkeys(s for s in scalars if not isinstance(s, fmpq)))
-        polynomials, options = sympy.parallel_poly_from_expr(expressions, domain="QQ")
-        self.generators = options.gens
+        self.generators = (
+            sympy.parallel_poly_from_expr(expressions)[1].gens if expressions else (sympy.Dummy(),)
+        )
         self._context = fmpq_mpoly_ctx.get(("s", len(self.generators)), "lex")
-        self._elements = {
-            expression: self._context.from_dict({m: normal(c) for m, c in polynomial.terms()})
-            for expression, polynomial in zip(expressions, polynomials, strict=True)
-        }
+        self._elements: dict[Scalar, Any] = {}
+        totals: dict[Any, float] = defaultdict(float)
+        for scalar, degree in degrees.items():
+            for symbol in scalar.free_symbols:
+                totals[symbol] += degree
+        self._terms = min(prod(1 + min(total, 1e9) for total in totals.values()), 1e60)
+        self.slowness = 6 + self._terms / (1 + len(totals)) / 4
+
+    def finishing_seconds(self, bits: float) -> float:
+        return 3e-4 + 1e-8 * bits
 
     def fraction(self, scalar: Scalar) -> tuple[Any, Any]:
         if isinstance(scalar, fmpq):
@@ -224,12 +316,12 @@ class Symbols(Ring):
         if scalar not in self._elements:
             import sympy
 
-            terms = sympy.Poly(scalar, *self.generators, domain="QQ").terms()
+            terms = sympy.Poly(scalar, *self.generators).terms()
             self._elements[scalar] = self._context.from_dict({m: normal(c) for m, c in terms})
         return self._elements[scalar], 1
 
     def scale(self, scalar: Any) -> Any:
-        return to_sympy(normal(scalar))
+        return normal(scalar)
 
     def quotient(self, top: Any, bottoms: Sequence[Any]) -> Any:
         import sympy
@@ -242,7 +334,11 @@ class Symbols(Ring):
     def _factored(self, element: Any) -> Any:
         import sympy
 
-        constant, factors = (self._context.constant(0) + element).factor()
+        element = self._context.constant(0) + element
+        small = (
+            len(element) <= _MOST_FACTORED_TERMS and element.total_degree() <= _MOST_FACTORED_DEGREE
+        )
+        constant, factors = element.factor() if small else (fmpq(1), [(element, 1)])
         parts = (
             sympy.Add(
                 *(

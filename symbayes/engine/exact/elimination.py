@@ -1,0 +1,232 @@
+"""Elimination along the graph of factors, in integers, balls or symbols.
+
+The product is never multiplied out. Factors join pairwise into messages, and a tally is summed
+away as soon as one message holds all of it (see ``tallies``). A message is as large as the rank
+of its open tallies makes it: one dimension on a chain, two on a band, one for each column in a
+mixture of tables. A moment changes a few steps, so it costs a few more: the messages below those
+steps, and the transposed messages above them, are shared.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from flint import fmpq
+
+from symbayes.engine import cost
+from symbayes.engine.closed import GammaProduct, rising
+from symbayes.engine.exact.boxes import Vector
+from symbayes.engine.exact.ordering import Hopeless, Ordering
+from symbayes.engine.exact.rings import Balls, Integers, Ring, Scaled, Symbols
+from symbayes.engine.exact.steps import Step
+from symbayes.engine.exact.tallies import Network, networks
+from symbayes.engine.integrand import Integrand, Product
+from symbayes.engine.plan import NotApplicable, Plan
+from symbayes.engine.request import Request, Value
+from symbayes.numbers.scalars import normal
+
+Changes: TypeAlias = tuple[tuple[Step, tuple[tuple[int, int], ...]], ...]
+"""The steps that a query changes, each with its shifts."""
+
+# Up to this many queries each get a pass of their own, without transposed messages.
+_FEW_QUERIES = 2
+
+
+def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
+    rings: list[Ring] = [Integers()] if core.is_rational else []
+    if request.bits is not None and not core.has_symbols:
+        rings.append(Balls(request.bits))
+    for label, network in networks(core, queries):
+        for ring in rings or [Symbols(network.scalars(), _symbolic_degrees(core))]:
+            name = "elimination" + ring.name
+            try:
+                passes = Passes(network, Ordering(network, ring), request)
+            except Hopeless as hopeless:
+                size = cost.real(hopeless.size)
+                yield Plan(name, size * cost.CALL, cost.storage(size, 64), _give_up)
+                break
+            seconds, size = passes.estimate()
+            rank = max(len(step.box.axes) for step in passes.steps)
+            detail = ", ".join(
+                filter(None, [label, f"{len(passes.steps)} steps of rank up to {rank}"])
+            )
+            yield Plan(name, seconds, size, passes.run, detail)
+
+
+def _symbolic_degrees(core: Integrand) -> dict[Any, float]:
+    degrees: dict[Any, float] = defaultdict(float)
+    parameters = core.parameters
+    for polynomial, power in core.factors:
+        scalars = {*polynomial.terms.values(), *map(parameters.get, polynomial.variables)}
+        for scalar in scalars:
+            if not isinstance(scalar, fmpq):
+                degrees[scalar] += cost.real(abs(power).ceil()) if isinstance(power, fmpq) else 0
+    return degrees
+
+
+def _give_up() -> list[Value]:
+    raise NotApplicable
+
+
+class Passes:
+    """Messages up and down the tree of steps, remembered by the changes that they include."""
+
+    def __init__(self, network: Network, ordering: Ordering, request: Request) -> None:
+        self.network, self.request = network, request
+        self.steps, self.ring, self._closer = ordering.steps, ordering.ring, ordering.closer
+        self._parent = {child: step for step in self.steps for child in step.children}
+        # A step's descendants are numbered from its own number up to its end.
+        self._number, self._end = {self.steps[-1]: 0}, dict[Step, int]()
+        sizes: dict[Step, int] = {}
+        for step in self.steps:
+            sizes[step] = 1 + sum(sizes[child] for child in step.children)
+        self._depth = {self.steps[-1]: 0}
+        for step in reversed(self.steps):
+            number = self._number[step] + 1
+            self._end[step] = number + sizes[step] - 1
+            for child in step.children:
+                self._number[child], self._depth[child] = number, self._depth[step] + 1
+                number += sizes[child]
+        shifted = [tuple(sorted(s.items())) for query in network.queries for s, _ in query]
+        self._changes = {key: self._changes_of(dict(key)) for key in shifted}
+        self._messages: dict[tuple[bool, Step, Changes], Scaled] = {}
+        self._tasks = self._schedule()
+
+    def _changes_of(self, shifts: Vector) -> Changes:
+        by_step: dict[Step, list[tuple[int, int]]] = {}
+        for tally, shift in shifts.items():
+            if tally in self._closer:
+                by_step.setdefault(self._closer[tally], []).append((tally, shift))
+        return tuple((step, tuple(pairs)) for step, pairs in by_step.items())
+
+    def _task(self, is_up: bool, step: Step, changes: Changes) -> tuple[bool, Step, Changes]:
+        """An upward message sees the changes in its subtree, and a downward one the others."""
+        first, end = self._number[step], self._end[step]
+        seen = (change for change in changes if (first <= self._number[change[0]] < end) == is_up)
+        return is_up, step, tuple(seen) if changes else ()
+
+    def _meeting(self, changes: Changes) -> list[Any]:
+        """The two messages whose inner product answers a query."""
+        step = self.steps[-1]
+        if changes and len(self._changes) > _FEW_QUERIES + 1:
+            step = max((changed for changed, _ in changes), key=self._depth.__getitem__)
+        return [self._task(True, step, changes), self._task(False, step, changes)]
+
+    def _needs(self, is_up: bool, step: Step, changes: Changes) -> list[Any]:
+        if is_up:
+            return [self._task(True, child, changes) for child in step.children]
+        if step not in self._parent:
+            return []
+        parent = self._parent[step]
+        siblings = [self._task(True, c, changes) for c in parent.children if c is not step]
+        return [self._task(False, parent, changes), *siblings]
+
+    def _schedule(self) -> dict[Any, list[Any]]:
+        """Every message that is needed, each after those that it is made from."""
+        order: dict[Any, list[Any]] = {}
+        for changes in self._changes.values():
+            stack = [(task, None) for task in self._meeting(changes)]
+            while stack:
+                task, needs = stack.pop()
+                if needs is not None:
+                    order[task] = needs
+                elif task not in order:
+                    needs = self._needs(*task)
+                    stack += [(task, needs), *((each, None) for each in needs)]
+        return order
+
+    def _worker(self, task: Any) -> Step | None:
+        return task[1] if task[0] else self._parent.get(task[1])
+
+    def estimate(self) -> tuple[float, float]:
+        ring, final = self.ring, self.steps[-1].bits
+        seconds = kept = peak = 0.0
+        for task in self._tasks:
+            if step := self._worker(task):
+                seconds += step.seconds * (1 if task[0] else 2)
+                peak = max(peak, cost.storage(step.peak, step.bits))
+                kept += cost.storage(cost.real(task[1].box.size), step.bits if task[0] else final)
+        for changes in self._changes.values():
+            size = cost.real(self._meeting(changes)[0][1].box.size)
+            seconds += 3e-5 + size * cost.multiply(final / 2) + ring.finishing_seconds(final)
+        seconds += ring.closing_seconds(self._constant())
+        size = 3 * peak + (kept if len(self._changes) > _FEW_QUERIES + 1 else 0)
+        return seconds * ring.slowness, size * ring.slowness
+
+    def _base(self, index: int) -> int:
+        step = self._closer.get(index)
+        return self.network.tallies[index].offset + (step.bases.get(index, 0) if step else 0)
+
+    def _constant(self) -> GammaProduct:
+        """The weights up to where the steps' own tables start."""
+        closed = GammaProduct()
+        for argument, sign in self.network.gammas:
+            closed.times_gamma(argument, sign)
+        for base, power in self.network.constants:
+            closed.times_power(base, power)
+        for index, tally in enumerate(self.network.tallies):
+            for start, sign in tally.risings if (base := self._base(index)) else ():
+                closed.times_gamma(start + base, sign)
+                closed.times_gamma(start, -sign)
+        return closed
+
+    def run(self) -> list[Value]:
+        with self.ring.precision():
+            constant = self.ring.closed(self._constant())
+            answers = dict(self._answers())
+            return [
+                sum(
+                    (self.ring.scale(c) * answers[tuple(sorted(s.items()))] for s, c in query[1:]),
+                    self.ring.scale(query[0][1]) * answers[tuple(sorted(query[0][0].items()))],
+                )
+                * constant
+                if query
+                else fmpq(0)
+                for query in self.network.queries
+            ]
+
+    def _answers(self) -> Iterator[tuple[Any, Value]]:
+        meetings = {key: self._meeting(changes) for key, changes in self._changes.items()}
+        last_use = {each: task for task, needs in self._tasks.items() for each in needs}
+        last_use.update({task: None for pair in meetings.values() for task in pair})
+        workers = [self._worker(task) for task in self._tasks]
+        total, done = sum(step.seconds for step in workers if step), 0.0
+        report = partial(self.request.report, "elimination")
+        for (task, needs), worker in zip(self._tasks.items(), workers, strict=True):
+            self._messages[task] = self._compute(task, [self._messages[each] for each in needs])
+            for each in needs:
+                if last_use[each] == task:
+                    del self._messages[each]
+            done += worker.seconds if worker else 0
+            report(done / total)
+        for key, pair in meetings.items():
+            (up, up_scale), (down, down_scale) = (self._messages[task] for task in pair)
+            scale = up_scale * down_scale
+            for index, shift in key:
+                for start, sign in self.network.tallies[index].risings:
+                    scale *= (
+                        self.ring.scale(rising(normal(start + self._base(index)), shift)) ** sign
+                    )
+            yield key, self.ring.finish(up.dot(down), scale)
+        self._messages.clear()
+
+    def _compute(self, task: Any, inputs: list[Scaled]) -> Scaled:
+        is_up, step, changes = task
+        worker = self._worker(task)
+        if worker is None:
+            return np.ones(1, dtype=object), self.ring.scale(1)
+        shifts = dict(dict(changes).get(worker, ()))
+        arrays = [values for values, _ in inputs]
+        if is_up:
+            values, scale = worker.forward(self.ring, arrays, shifts)
+        else:
+            child = list(worker.children).index(step)
+            siblings = [arrays[-1]] * len(worker.children)
+            values, scale = worker.backward(self.ring, arrays[0], child, siblings, shifts)
+        for _, each in inputs:
+            scale = scale * each
+        return values, scale

@@ -1,0 +1,144 @@
+"""Many variables and small counts, as one coefficient of a generating function, modulo primes.
+
+With independent Gamma variables, E prod l_j^n_j is prod n_j! times the coefficient of t^n in
+F = prod_i (1 - L_i)^-b_i, where L_i = sum_j G_ij t_j. With H_i = F / (1 - L_i), Euler's identity
+gives each degree of F from the last: degree * F = sum b_i L_i H_i, and H_i = F + L_i H_i.
+The cost is prod (n_j + 1) for each variable, form and prime. Primes are independent jobs.
+
+The coefficient times q^2N is an integer, for q the parameters' denominator. Since
+|l_j| <= max_i |G_ij| sum g, it is at most q^2N prod max^n_j (b_+)_N / prod n_j! in size, and primes
+are taken until their product is past twice that.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from math import ceil, prod
+
+import numpy as np
+from flint import arb, fmpq, fmpz
+
+from symbayes.engine import cost
+from symbayes.engine.closed import product
+from symbayes.engine.exact.forms import Forms
+from symbayes.engine.exact.rings import Array
+from symbayes.engine.integrand import Integrand, Product
+from symbayes.engine.parallel import is_shared_out, spread
+from symbayes.engine.plan import Plan
+from symbayes.engine.queries import MonomialQueries
+from symbayes.engine.request import Request, Value
+
+# A sum of 40 products of residues this wide fits a signed word, and 2^40 points fit no budget.
+_PRIME_BITS, _MOST_FORMS = 28, 40
+_BATCH_ENTRIES = 4_000_000
+_PIECES = 16
+
+
+def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
+    forms = Forms.of(core) if len(core.factors) <= _MOST_FORMS else None
+    if forms is None or sum(forms.powers) >= 2 ** (_PRIME_BITS - 2):
+        return
+    wanted = MonomialQueries(queries)
+    asked = [forms.positions(each) for each in wanted.monomials]
+    rows = {(i,) for i in range(len(forms.names))}
+    rows.update(each[:length] for each in asked for length in range(1, len(each) + 1))
+    chains = sorted(rows, key=lambda chain: (len(chain), chain))
+    bits = _bound_bits(forms, len(chains[-1]))
+    primes, m = bits // (_PRIME_BITS - 1) + 1, len(forms.powers)
+    points = cost.real(prod(n + 1 for n in forms.powers))
+    widest = points / (1 + sum(n * (n + 2) for n in forms.powers) / 2) ** 0.5
+    batch = max(1, min(primes, int(_BATCH_ENTRIES / (widest * len(chains)))))
+    work = points * primes * len(chains) * (m * 2.2e-9 + 1.2e-8)
+    if is_shared_out(work, request):
+        batch = min(batch, ceil(primes / _PIECES))
+    each_batch = points * (5e-8 + m * 2e-8) + sum(forms.powers) * (m * 2e-5 + batch * 2e-6)
+    seconds = 2e-4 + work + ceil(primes / batch) * each_batch + primes * 3e-5
+
+    def run() -> list[Value]:
+        moduli = _primes(primes, forms.denominator)
+        pieces = [(forms, chains, moduli[i : i + batch]) for i in range(0, primes, batch)]
+        residues = np.hstack(spread(_residues, pieces, seconds, request, "generating function"))
+        row_of = {chain: i for i, chain in enumerate([*chains, ()])}
+        integers = _lift([residues[row_of[each]].tolist() for each in asked], moduli)
+        closed, q = forms.normaliser(), forms.denominator
+        closed.times_power(fmpq(q), fmpq(-2 * sum(forms.powers)))
+        for n in forms.powers:
+            closed.times_gamma(fmpq(n + 1))
+        scale = closed.exact()
+        values = []
+        for chain, integer in zip(asked, integers, strict=True):
+            rises = (forms.numerators[i] + q * chain[:at].count(i) for at, i in enumerate(chain))
+            values.append(fmpq(integer * prod(rises), forms.raised_total(len(chain))) * scale)
+        return wanted.combine(values)
+
+    size = 24 * points + 40 * widest * len(chains) * batch
+    yield Plan("generating function", seconds, size, run, f"modulo {primes} primes")
+
+
+def _bound_bits(forms: Forms, degree: int) -> int:
+    total, count = fmpq(sum(forms.numerators), forms.denominator) + degree, sum(forms.powers)
+    size = arb(total + count).lgamma() - arb(total).lgamma()
+    size += 2 * count * arb(forms.denominator).log()
+    for column, n in zip(forms.columns, forms.powers, strict=True):
+        size += n * arb(max(map(abs, column))).log() - arb(n + 1).lgamma()
+    return max(0, int((size / arb(2).log()).upper().ceil().fmpz())) + 2
+
+
+def _primes(count: int, avoided: int) -> list[int]:
+    found, candidate = list[int](), 2**_PRIME_BITS - 1
+    while len(found) < count:
+        if avoided % candidate and fmpz(candidate).is_prime():
+            found.append(candidate)
+        candidate -= 2
+    return found
+
+
+def _residues(forms: Forms, chains: list[tuple[int, ...]], primes: list[int]) -> Array:
+    """For each prime, the coefficient in F / prod_(i in chain) (1 - L_i), and last that in F."""
+    moduli, k, q = np.array(primes), len(forms.names), forms.denominator
+
+    def reduced(integers: Sequence[int]) -> Array:
+        return np.array([[each % p for p in primes] for each in integers])[:, None, :]
+
+    entries = [reduced([column[c[-1]] * q * q for c in chains]) for column in forms.columns]
+    parameters = reduced(forms.numerators)
+    row_of = {chain: i for i, chain in enumerate(chains)}
+    shape = [n + 1 for n in forms.powers]
+    degrees = np.zeros(1, dtype=np.int32)
+    for size in shape:
+        degrees = np.add.outer(degrees, np.arange(size, dtype=np.int32)).ravel()
+    levels = np.split(np.argsort(degrees, kind="stable"), np.cumsum(np.bincount(degrees))[:-1])
+    place = np.zeros(len(degrees), dtype=np.int32)
+    # The last entry of a level stays zero, and stands for every point outside the box.
+    level = np.ones((len(chains), 2, len(primes)), dtype=np.int64)
+    level[:, -1] = 0
+    for degree, points in enumerate(levels[1:], 1):
+        place[points] = np.arange(len(points))
+        grown = np.zeros((len(chains), len(points) + 1, len(primes)), dtype=np.int64)
+        stride = len(degrees)
+        for size, entry in zip(shape, entries, strict=True):
+            stride //= size
+            below = np.where(points // stride % size > 0, place[points - stride], -1)
+            term = level.take(np.append(below, -1), axis=1)
+            term *= entry
+            grown += term
+        grown %= moduli
+        total = np.zeros_like(grown[0])
+        for i in range(k):
+            total += grown[i] * parameters[i]
+            if i % _MOST_FORMS == _MOST_FORMS - 1:
+                total %= moduli
+        total = total % moduli * np.array([pow(degree * q, -1, p) for p in primes]) % moduli
+        for row, chain in enumerate(chains):
+            grown[row] += grown[row_of[chain[:-1]]] if row >= k else total
+            grown[row] -= moduli * (grown[row] >= moduli)
+        level = grown
+    return np.vstack([level[:, 0], total[:1]])
+
+
+def _lift(rows: list[list[int]], primes: list[int]) -> list[fmpz]:
+    """The integers of least size with these residues."""
+    modulus = product(primes)
+    units = [(rest := modulus // p) * pow(int(rest % p), -1, p) for p in primes]
+    sums = (sum(map(fmpz.__mul__, units, row)) % modulus for row in rows)
+    return [each - modulus if 2 * each > modulus else each for each in sums]

@@ -1,0 +1,142 @@
+"""Choosing the order of elimination: always the tally whose messages have the smallest product."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from heapq import heappop, heappush
+from itertools import count
+
+from symbayes.engine.exact.boxes import Box
+from symbayes.engine.exact.rings import Ring
+from symbayes.engine.exact.steps import Close, Convolve, Pair, Power, Step, Substitute
+from symbayes.engine.exact.tallies import Network
+
+# No budget reaches a message this large, so planning stops there.
+_HOPELESS_SIZE = 10**12
+_MOST_COMPARED = 12
+
+
+class Hopeless(Exception):
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+
+class Ordering:
+    """``steps`` form a tree, children before parents, whose last step gives one number."""
+
+    def __init__(self, network: Network, ring: Ring) -> None:
+        self.tallies, self.ring = network.tallies, ring
+        self.steps: list[Step] = []
+        self.closer: dict[int, Step] = {}
+        self._holders: dict[int, dict[Step, None]] = defaultdict(dict)
+        self._brackets = {i for i, tally in enumerate(self.tallies) if tally.definition}
+        self._awaited = Counter(t for index in self._brackets for t in self._mentions(index))
+        self._most_shift: dict[int, int] = defaultdict(int)
+        for shifts, _ in (term for query in network.queries for term in query):
+            for tally in self._brackets.intersection(shifts):
+                self._most_shift[tally] = max(self._most_shift[tally], shifts[tally])
+        self._queue: list[tuple[float, int, int, bool]] = []
+        self._ticket, self._latest = count(), dict[int, int]()
+        self._finished: list[Step] = []
+        starts = [self._add(Power(terms, n, ring)) for terms, n in network.powers]
+        for step in starts:
+            self._settle(step)
+        for index in sorted(self._brackets):
+            self._offer(index, 1)
+        self._eliminate()
+        result = self._finished.pop() if self._finished else self._add(Power([({}, 1)], 1, ring))
+        for other in self._finished:
+            result = self._add(Pair(result, other, result.box, ring))
+
+    def _mentions(self, index: int) -> set[int]:
+        return {tally for vector, _ in self.tallies[index].definition or () for tally in vector}
+
+    def _add(self, step: Step) -> Step:
+        if step.box.size > _HOPELESS_SIZE:
+            raise Hopeless(step.box.size)
+        for child in step.children:
+            for tally in child.box.spans:
+                del self._holders[tally][child]
+        for tally in step.box.spans:
+            self._holders[tally][step] = None
+        for tally in step.bases:
+            self.closer[tally] = step
+        self.steps.append(step)
+        return step
+
+    def _is_complete(self, tally: int, holders: int) -> bool:
+        return len(self._holders[tally]) <= holders and not self._awaited[tally]
+
+    def _settle(self, step: Step) -> Step:
+        """Close all that one message can close alone, and queue its other tallies."""
+        while complete := [t for t in step.box.spans if self._is_complete(t, 1)]:
+            if weights := [tally for tally in complete if tally not in self._brackets]:
+                step = self._add(Close(step, weights, self.tallies, self.ring))
+            else:
+                step = self._substitute(step, complete[0])
+        for tally in step.box.spans:
+            self._offer(tally, step.box.size)
+        if not step.box.spans:
+            self._finished.append(step)
+        return step
+
+    def _substitute(self, step: Step, index: int) -> Step:
+        self._brackets.remove(index)
+        self._awaited.subtract(self._mentions(index))
+        tally, most = self.tallies[index], self._most_shift[index]
+        step = self.closer[index] = self._add(Substitute(step, index, tally, most, self.ring))
+        return step
+
+    def _offer(self, tally: int, size: float, is_priced: bool = False) -> None:
+        """Unless it is priced, ``size`` is a lower bound: most entries are never looked at."""
+        if not self._awaited[tally]:
+            ticket = self._latest[tally] = next(self._ticket)
+            heappush(self._queue, (size, ticket, tally, is_priced))
+
+    def _eliminate(self) -> None:
+        while self._queue:
+            _, ticket, tally, is_priced = heappop(self._queue)
+            holders = list(self._holders[tally])
+            if ticket != self._latest[tally]:
+                continue
+            if not holders:
+                if tally in self._brackets:
+                    unit = self._add(Power([({}, 1)], 1, self.ring))
+                    self._settle(self._substitute(unit, tally))
+            elif len(holders) > _MOST_COMPARED and not is_priced:
+                self._offer(tally, _HOPELESS_SIZE * len(holders), True)
+            elif not is_priced:
+                self._offer(tally, Box.of_product([step.box for step in holders]).size, True)
+            else:
+                while len(self._holders[tally]) > 1:
+                    self._settle(self._add(self._join(list(self._holders[tally]))))
+
+    def _join(self, steps: list[Step]) -> Step:
+        """The cheapest way to multiply the smallest message by the one that suits it best."""
+        left, *others = sorted(steps, key=lambda step: step.box.size)[:_MOST_COMPARED]
+        products = [(Box.of_product([left.box, other.box]), other) for other in others]
+        box, right = min(products, key=lambda product: product[0].size)
+        options: list[Step] = [Pair(left, right, box, self.ring)]
+        if self.ring.has_convolution:
+            options.append(Convolve(left, right, box, self.ring))
+        shared = [t for t in left.box.spans if t in right.box.spans and self._is_complete(t, 2)]
+        closing = sum(t not in self._brackets for t in shared)
+        for index in shared:
+            tally = self.tallies[index]
+            if [sign for _, sign in tally.risings] == [1] and box.spans[index].step:
+                rest = box.without([index])
+                options.append(Pair(left, right, rest, self.ring, (index, tally)))
+                options.append(Pair(right, left, rest, self.ring, (index, tally)))
+                break
+        # What a join leaves open is paid for by the next step.
+        return min(
+            options,
+            key=lambda step: (
+                step.seconds
+                + bool(closing - len(step.bases))
+                * (
+                    1e-4
+                    + min(step.box.size, _HOPELESS_SIZE) * self.ring.weighing_seconds(step.bits)
+                )
+            ),
+        )

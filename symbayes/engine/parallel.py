@@ -1,0 +1,43 @@
+"""Independent pieces of one long job, run here or on the user's executor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from symbayes.engine.request import Request
+
+Result = TypeVar("Result")
+
+# Shorter work stays in this process: starting workers and sending numbers would cost more.
+_WORTH_SENDING = 1.0
+
+
+def is_shared_out(seconds: float, request: Request) -> bool:
+    return request.executor is not None and seconds >= _WORTH_SENDING
+
+
+def spread(
+    function: Callable[..., Result],
+    pieces: Sequence[tuple[Any, ...]],
+    seconds: float,
+    request: Request,
+    task: str | None = None,
+) -> list[Result]:
+    """``function(*piece)`` for each piece, in order. Both must pickle, so balls cannot go.
+
+    ``seconds`` is the estimate for all of them. Progress is reported if ``task`` names the work.
+    """
+    results: list[Result] = []
+    futures = []
+    try:
+        if request.executor is not None and is_shared_out(seconds, request) and len(pieces) > 1:
+            futures = [request.executor.submit(function, *piece) for piece in pieces]
+        for done, piece in enumerate(pieces):
+            results.append(futures[done].result() if futures else function(*piece))
+            if task:
+                request.report(task, (done + 1) / len(pieces))
+    finally:
+        for future in futures[len(results) :]:
+            future.cancel()
+    return results
