@@ -70,6 +70,15 @@ def read_entry(cell: str, where: str) -> fmpq:
     return read_rational(text if NUMBER.fullmatch(text) else cell, where)
 
 
+def rough_value(cell: str, thousands: bool) -> float:
+    """For checking a total. Anything that is no number of a modest size counts as zero."""
+    grouped = thousands and _GROUPED.fullmatch(cell)
+    try:
+        return float(read_entry(cell.replace(grouped[1], "") if grouped else cell, ""))
+    except (InputError, OverflowError):
+        return 0.0
+
+
 def read_tally(cell: str, where: str, decimal_mark: str) -> fmpq:
     """A count. Groups of three digits are thousands, unless the file's decimal mark parts them."""
     text = _plain(cell)

@@ -115,12 +115,13 @@ def _upright(grid: Grid, find: Find) -> Grid:
     if across <= down and not headed:
         return grid
     # Without remarks, a total, and the name or index of the row.
-    return grid.transposed().without(
+    pairs = grid.transposed().without(
         lambda pair: (
             find(pair[0]) is None
             and (not pair[0] or is_total(pair[0]) or not any(c.isdigit() for c in pair[1]))
         )
     )
+    return pairs if pairs.rows else grid
 
 
 def _is_running(cells: Sequence[str]) -> bool:

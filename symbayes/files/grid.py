@@ -120,7 +120,7 @@ def decode(data: bytes, path: str | Path) -> str:
 
 
 def read_grid(path: str | Path, role: str = "") -> Grid:
-    """In a workbook: the sheet after ``#``, or the one named like ``role``, or the first with data."""
+    """In a workbook: the sheet after ``#``, or the one named ``role``, or the first of data."""
     file, sheet = split_sheet(path)
     if Path(file).suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"{file}: this format is not read; save the sheet as xlsx or CSV")

@@ -10,7 +10,7 @@ from typing import Any
 from symbayes.errors import InputError
 from symbayes.files.cells import ZEROS, is_date, is_number, read_entry, refuse_date
 from symbayes.files.grid import Grid, Row, read_grid
-from symbayes.files.trimming import is_total, trimmed
+from symbayes.files.trimming import ends_in_total, trimmed
 from symbayes.numbers.labelled import Table, loose, read_labels, read_matrix
 from symbayes.numbers.text import quoted
 
@@ -82,7 +82,7 @@ def _labels(cells: Sequence[str], where: str) -> tuple[str, ...]:
 def _labels_first(grid: Grid, is_text: Callable[[str], bool]) -> Grid:
     """Under a header, the first column of words holds the labels; others are remarks or totals."""
     header, *body = grid.rows
-    if not body or not all(map(is_text, header[1:-1])):
+    if len(header) < 2 or not body or not all(map(is_text, header[1:-1])):
         return grid
     cells = list(zip(*body, strict=True))
     words = [
@@ -93,7 +93,7 @@ def _labels_first(grid: Grid, is_text: Callable[[str], bool]) -> Grid:
     ]
     labels = [j for j in words if len(set(cells[j]) - {""}) == len(body)][:1]
     order = labels + [j for j in range(len(header)) if j not in words or (j == 0 and not labels)]
-    if len(order) > 2 and is_total(header[order[-1]]):
+    if order and ends_in_total([(header[j], *cells[j]) for j in order]):
         order.pop()
     return (
         replace(grid, rows=[tuple(row[j] for j in order) for row in grid.rows]) if order else grid

@@ -199,7 +199,9 @@ def read_count(value: Any, where: str, fractional: bool = False) -> Scalar:
     rational = type(count) is fmpq
     if is_negative(count):
         raise InputError(f"{where}: a count cannot be negative, and this is {quoted(count)}")
-    if not fractional and (count.q != 1 if rational else not count.free_symbols):
+    if not fractional and (
+        count.q != 1 if rational else not count.free_symbols or count.is_integer is False
+    ):
         raise InputError(f"{where}: a count must be a whole number, and this is {quoted(count)}")
     if rational and count > limits.COUNT:
         raise InputError(f"{where}: the count is past the limit of {limits.COUNT:.0e}")

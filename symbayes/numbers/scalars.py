@@ -142,6 +142,7 @@ def _read_sympy(value: Any, where: str) -> Scalar:
     if (
         not isinstance(value, sympy.Expr)
         or value.is_Matrix
+        or value.is_real is False
         or value.has(sympy.nan, sympy.oo, -sympy.oo, sympy.zoo, sympy.I)
     ):
         raise InputError(f"{where}: {quoted(value)} is not a finite real number")

@@ -1,9 +1,13 @@
+import contextlib
+import random
+
 import pytest
 
 from symbayes.errors import InputError
 from symbayes.files.counts import read_counts_file
 from symbayes.files.draws import read_draws
 from symbayes.files.records import read_intervals_file, read_table_file
+from symbayes.files.tables import read_matrix_file
 
 WORDS, NUMBERS = ["a", "b", "c c"], ["1", "2", "3"]
 
@@ -100,6 +104,7 @@ def test_counts_name_the_columns_of_an_unlabelled_matrix(write, text):
         ("a,7\nb,8\na,9", WORDS, "not clear which numbers are counts"),
         ("y,2023,2024\na,7,1\nb,8,2\nc c,9,4", WORDS, "not clear which numbers are counts"),
         ("x,y\na,b\na,a\nb,a", WORDS, "'x', 'y' all hold labels"),
+        ("a,7\nb,8\nTotal,20", WORDS, "line 3: unknown label 'Total'"),
         ("a,b,c c", WORDS, "with no count"),
         ("label,count", WORDS, "no counts"),
     ],
@@ -156,3 +161,37 @@ def test_draws_are_split_by_their_chain_column(write):
 def test_faulty_draws(write, text, message):
     with pytest.raises(InputError, match=message):
         read_draws([write(text)])
+
+
+def test_any_table_is_read_or_refused(write):
+    rng, read = random.Random(6), 0
+    cells = [
+        "",
+        "0",
+        "1",
+        "2",
+        "0,5",
+        "a",
+        "b",
+        "Total",
+        "count",
+        "id",
+        "-",
+        "2-Jan",
+        "# x",
+        '"',
+        "²",
+    ]
+    readers = [read_intervals_file, lambda p: read_draws([p]), lambda p: read_matrix_file(p, "Z")]
+    readers += [lambda p: read_counts_file(p, WORDS), lambda p: read_counts_file(p, NUMBERS, False)]
+    for _ in range(200):
+        some, width = rng.sample([*cells, "Source: a"], 4), rng.randint(1, 4)
+        lines = [
+            rng.choices(some, k=rng.choice([width] * 5 + [0, 2])) for _ in range(rng.randint(1, 4))
+        ]
+        path = write("\n".join(map(rng.choice(",;").join, lines)))
+        for reader in readers:
+            with contextlib.suppress(InputError):
+                reader(path)
+                read += 1
+    assert 0 < read < 500

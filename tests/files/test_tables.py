@@ -59,6 +59,8 @@ def workbook(**sheets):
         ("x,a,b,c,Total,Notes\nx1,1,1,0,2,new\nx2,0,.5,1,1.5,", X, Y),
         ("c0,b,c,x\n1,1,0,x1\n0,.5,1,x2".replace("c0", "a"), X, Y),
         ("from,to,z\nx1,a,1\nx1,b,1\nx2,b,1/2\nx2,c,1", X, Y),
+        (",a,b,Total\nx1,1,1,0\nTotal,0,.5,1", ("x1", "Total"), ("a", "b", "Total")),
+        ("x1,1,1,0\n\nGroup B: all the rest,0,.5,1", ("x1", "Group B: all the rest"), None),
         (",0,1,2\n0,1,1,0\n1,0,.5,1", ("0", "1"), ("0", "1", "2")),
         ("0,1,2\n1,1,0\n0,.5,1", None, ("0", "1", "2")),
         ("age,0,1,2+\n20,1,1,0\n30,0,.5,1", ("20", "30"), ("0", "1", "2+")),

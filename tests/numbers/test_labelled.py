@@ -79,6 +79,8 @@ def test_every_kind_of_counts(value):
         ([1, -2, 3], "counts, b: a count cannot be negative"),
         ([1, 2.5, 3], "counts, b: a count must be a whole number"),
         ([1, sympy.Symbol("n", negative=True), 3], "negative"),
+        ([1, sympy.Symbol("n", integer=False), 3], "whole number"),
+        ([1, sympy.Symbol("n", imaginary=True), 3], "real number"),
         ([1, 10**5000, 3], "past the limit"),
         ({"d": 1}, "unknown label 'd'"),
         ({"a": 1, "A": 2}, "given twice"),
