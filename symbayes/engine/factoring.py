@@ -17,7 +17,7 @@ Homes: TypeAlias = Mapping[str, tuple[str, ...]]
 """For each variable, the variables of its block."""
 
 # Factoring is only a short cut, so it is not tried where it could be slow.
-_MOST_TERMS, _MOST_VARIABLES, _HIGHEST_DEGREE = 300, 24, 64
+_MOST_TERMS, _MOST_VARIABLES, _HIGHEST_DEGREE = 300, 12, 64
 _MOST_POSITIVE_TERMS = 20_000
 
 
@@ -151,7 +151,7 @@ def _split(
     ):
         return []
     forms = [polynomial]
-    if signed and _homogeneous_size(polynomial, blocks) <= _MOST_TERMS:
+    if signed and len(blocks) <= 4 and _homogeneous_size(polynomial, blocks) <= _MOST_TERMS:
         forms.append(reduce(homogenise, blocks, polynomial))
     for form in forms:
         if len(form.terms) < 2:

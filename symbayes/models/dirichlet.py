@@ -41,6 +41,12 @@ class Dirichlet:
     def b(self) -> Vector:
         return Vector(self._labels, map(exact, self.values), "b")
 
+    def pdf(self, at: Any = None, of: str = "theta", digits: int | None = None) -> Any:
+        """The density at a point or, without one, its formula."""
+        from symbayes.models.density import density
+
+        return density(self, at, of, digits)
+
     def __repr__(self) -> str:
         shown = [
             f"{terminal_text(label)}: {value}" if self.names else str(value)

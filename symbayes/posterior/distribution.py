@@ -125,6 +125,8 @@ class Distribution:
         """The prior expectation of the likelihood."""
         priors = [[piece.integral for piece in self.prior_pieces(part)] for part in self.parts]
         try:
+            for part in self.parts:
+                part.check_prior()
             for integral in (each for prior in priors for each in prior):
                 integral.reduced  # noqa: B018
         except ImproperError as error:
@@ -172,9 +174,6 @@ class Distribution:
         ]
 
     def moments(self, polynomials: Sequence[Polynomial], request: Request) -> list[Value]:
-        for part in self.parts:
-            if all(integral.reduced.is_zero for integral in self.integrals(part)):
-                raise zero_integral()
         wanted = self._wanted(polynomials)
         run_jobs(self._jobs(wanted, request), request)
         known: dict[Monomial, Value] = {}
@@ -217,6 +216,8 @@ class Distribution:
         found: dict[str, set[Any]] = {}
         for part in self.parts:
             own = [name for name in names if self.owner(name) is part]
+            if not own:
+                continue
             first, *others = self.pieces(part, own)
             for name in own:
                 inside = {0} if others else first.integral.components(first.variables[name])
@@ -259,6 +260,8 @@ def _mixed(
 ) -> list[Value]:
     """Moments of a sum of pieces, each weighted by its mass."""
     pieces = [piece for piece in pieces if not piece.integral.reduced.is_zero]
+    if not pieces:
+        raise zero_integral()
     each = [p.integral.moments([p.product(m) for m in monomials], request) for p in pieces]
     if len(pieces) == 1:
         return each[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from math import lgamma, log2
 from typing import TYPE_CHECKING, Any
@@ -10,9 +11,15 @@ from typing import TYPE_CHECKING, Any
 from flint import fmpq
 
 from symbayes.engine.closed import GammaProduct
-from symbayes.engine.integral import evaluate_gammas, ratios, run_jobs, working_precision
+from symbayes.engine.integral import (
+    evaluate_gammas,
+    ratios,
+    run_jobs,
+    working_precision,
+    zero_integral,
+)
 from symbayes.engine.request import Budget, Progress, Request, Value
-from symbayes.errors import InputError
+from symbayes.errors import InputError, TooExpensiveError
 from symbayes.numbers.polynomial import Polynomial
 from symbayes.numbers.results import is_symbolic
 from symbayes.numbers.scalars import normal
@@ -56,9 +63,11 @@ class Posterior:
         self.experiment, self.counts, self.request = experiment, counts, request
         self.distribution = Distribution(experiment.specify(counts))
         for part in self.distribution.parts:
-            for integral in self.distribution.integrals(part):
-                # Reducing is quick, and refuses an improper posterior now.
-                integral.reduced  # noqa: B018
+            # Reducing is quick, and refuses a bad posterior now. A part with too many pieces
+            # may never be asked about.
+            with suppress(TooExpensiveError):
+                if all([each.reduced.is_zero for each in self.distribution.integrals(part)]):  # noqa: C419
+                    raise zero_integral()
 
     def _with(self, counts: Counts, request: Request) -> Posterior:
         other = object.__new__(type(self))

@@ -49,6 +49,8 @@ class Part:
     charts: Sequence[Chart]
     space: Callable[[], Space]
     likelihood: Product
+    check_prior: Callable[[], None] = lambda: None
+    """Raises ImproperError if the prior diverges in a way that only the model can see."""
 
     @classmethod
     def of_blocks(

@@ -8,6 +8,7 @@ from symbayes.engine.plan import describe_cost
 from symbayes.engine.request import Request
 from symbayes.errors import NoExactFormError, TooExpensiveError
 from symbayes.numbers.labelled import label_text
+from symbayes.numbers.results import is_symbolic
 from symbayes.numbers.text import terminal_text
 from symbayes.numbers.vectors import Frame
 from symbayes.posterior.distribution import Distribution
@@ -35,11 +36,16 @@ def summary(distribution: Distribution, of: Any, digits: int | None, request: Re
     # The spreads come first, as the means are then known.
     sds = evaluate_roots(lambda r: distribution.covariances(squares, r), digits, request)
     means = evaluate(lambda r: distribution.moments(polynomials, r), digits, request)
-    columns = {"": names, "label": labels, "mean": means, "sd": sds}
+    columns = {"": names, "label": labels, "mean": _short(means), "sd": _short(sds)}
     if all(name.endswith(label) for name, label in zip(names, labels, strict=True)):
         del columns["label"]
     rows = zip(*columns.values(), strict=True)
     return Frame(columns, rows, notes=distribution.specification.notes)
+
+
+def _short(values: list[Any]) -> list[Any]:
+    """A long formula would make the whole table unreadable."""
+    return ["(a long formula)" if is_symbolic(v) and len(str(v)) > 80 else v for v in values]
 
 
 class Explanation(str):

@@ -10,7 +10,7 @@ steps, and the transposed messages above them, are shared.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -32,8 +32,8 @@ from symbayes.numbers.scalars import normal
 Changes: TypeAlias = tuple[tuple[Step, tuple[tuple[int, int], ...]], ...]
 """The steps that a query changes, each with its shifts."""
 
-# Up to this many queries each get a pass of their own, without transposed messages.
-_FEW_QUERIES = 2
+# Up to this many queries all meet at one step. More meet where each makes its deepest change.
+_FEW_QUERIES = 3
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
@@ -42,19 +42,21 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         rings.append(Balls(request.bits))
     for label, network in networks(core, queries):
         for ring in rings or [Symbols(network.scalars(), _symbolic_degrees(core))]:
-            name = "elimination" + ring.name
-            try:
-                passes = Passes(network, Ordering(network, ring), request)
-            except Hopeless as hopeless:
-                size = cost.real(hopeless.size)
-                yield Plan(name, size * cost.CALL, cost.storage(size, 64), _give_up)
-                break
-            seconds, size = passes.estimate()
-            rank = max(len(step.box.axes) for step in passes.steps)
-            detail = ", ".join(
-                filter(None, [label, f"{len(passes.steps)} steps of rank up to {rank}"])
-            )
-            yield Plan(name, seconds, size, passes.run, detail)
+            for by_rank in (True, False):
+                name = "elimination" + ring.name
+                try:
+                    passes = Passes(network, Ordering(network, ring, by_rank), request)
+                except Hopeless as hopeless:
+                    size = cost.real(hopeless.size)
+                    yield Plan(name, size * cost.CALL, cost.storage(size, 64), _give_up)
+                    continue
+                rank = max(len(step.box.axes) for step in passes.steps)
+                detail = (
+                    f"{label}{', ' * bool(label)}{len(passes.steps)} steps of rank up to {rank}"
+                )
+                yield Plan(name, *passes.estimate(), passes.run, detail)
+                if rank < 2:
+                    break
 
 
 def _symbolic_degrees(core: Integrand) -> dict[Any, float]:
@@ -94,6 +96,7 @@ class Passes:
         shifted = [tuple(sorted(s.items())) for query in network.queries for s, _ in query]
         self._changes = {key: self._changes_of(dict(key)) for key in shifted}
         self._messages: dict[tuple[bool, Step, Changes], Scaled] = {}
+        self._junction = self._best_junction() if len(self._changes) <= _FEW_QUERIES else None
         self._tasks = self._schedule()
 
     def _changes_of(self, shifts: Vector) -> Changes:
@@ -109,11 +112,30 @@ class Passes:
         seen = (change for change in changes if (first <= self._number[change[0]] < end) == is_up)
         return is_up, step, tuple(seen) if changes else ()
 
+    def _deepest(self, queries: Iterable[Changes]) -> Step:
+        changed = (step for changes in queries for step, _ in changes)
+        return max(changed, key=self._depth.__getitem__, default=self.steps[-1])
+
+    def _seconds(self, step: Step, is_up: bool) -> float:
+        """Numbers grow along the way, so each direction is quickest near its own start."""
+        if is_up:
+            return step.seconds
+        return step.transposed_seconds(self.ring.bits(self.steps[-1].bits - step.bits))
+
+    def _best_junction(self) -> Step:
+        """Below the junction each query has its own messages, and above it they share them."""
+        step = self._deepest(self._changes.values())
+        best, least, seconds = step, 0.0, 0.0
+        while step in self._parent:
+            step = self._parent[step]
+            seconds += len(self._changes) * self._seconds(step, True) - self._seconds(step, False)
+            if seconds <= least:
+                best, least = step, seconds
+        return best
+
     def _meeting(self, changes: Changes) -> list[Any]:
         """The two messages whose inner product answers a query."""
-        step = self.steps[-1]
-        if changes and len(self._changes) > _FEW_QUERIES + 1:
-            step = max((changed for changed, _ in changes), key=self._depth.__getitem__)
+        step = self._junction or self._deepest([changes])
         return [self._task(True, step, changes), self._task(False, step, changes)]
 
     def _needs(self, is_up: bool, step: Step, changes: Changes) -> list[Any]:
@@ -147,14 +169,14 @@ class Passes:
         seconds = kept = peak = 0.0
         for task in self._tasks:
             if step := self._worker(task):
-                seconds += step.seconds * (1 if task[0] else 2)
+                seconds += self._seconds(step, task[0])
                 peak = max(peak, cost.storage(step.peak, step.bits))
                 kept += cost.storage(cost.real(task[1].box.size), step.bits if task[0] else final)
         for changes in self._changes.values():
             size = cost.real(self._meeting(changes)[0][1].box.size)
             seconds += 3e-5 + size * cost.multiply(final / 2) + ring.finishing_seconds(final)
         seconds += ring.closing_seconds(self._constant())
-        size = 3 * peak + (kept if len(self._changes) > _FEW_QUERIES + 1 else 0)
+        size = 3 * peak + (0 if self._junction else kept)
         return seconds * ring.slowness, size * ring.slowness
 
     def _base(self, index: int) -> int:
@@ -193,15 +215,15 @@ class Passes:
         meetings = {key: self._meeting(changes) for key, changes in self._changes.items()}
         last_use = {each: task for task, needs in self._tasks.items() for each in needs}
         last_use.update({task: None for pair in meetings.values() for task in pair})
-        workers = [self._worker(task) for task in self._tasks]
-        total, done = sum(step.seconds for step in workers if step), 0.0
+        times = [self._seconds(w, t[0]) if (w := self._worker(t)) else 0 for t in self._tasks]
+        total, done = sum(times), 0.0
         report = partial(self.request.report, "elimination")
-        for (task, needs), worker in zip(self._tasks.items(), workers, strict=True):
+        for (task, needs), seconds in zip(self._tasks.items(), times, strict=True):
             self._messages[task] = self._compute(task, [self._messages[each] for each in needs])
             for each in needs:
                 if last_use[each] == task:
                     del self._messages[each]
-            done += worker.seconds if worker else 0
+            done += seconds
             report(done / total)
         for key, pair in meetings.items():
             (up, up_scale), (down, down_scale) = (self._messages[task] for task in pair)

@@ -22,10 +22,14 @@ class Hopeless(Exception):
 
 
 class Ordering:
-    """``steps`` form a tree, children before parents, whose last step gives one number."""
+    """``steps`` form a tree, children before parents, whose last step gives one number.
 
-    def __init__(self, network: Network, ring: Ring) -> None:
-        self.tallies, self.ring = network.tallies, ring
+    ``by_rank`` takes the fewest dimensions before the fewest points. That keeps a sweep along a
+    band from being lured into the middle by small counts, and is worse when counts are lopsided.
+    """
+
+    def __init__(self, network: Network, ring: Ring, by_rank: bool) -> None:
+        self.tallies, self.ring, self._by_rank = network.tallies, ring, by_rank
         self.steps: list[Step] = []
         self.closer: dict[int, Step] = {}
         self._holders: dict[int, dict[Step, None]] = defaultdict(dict)
@@ -42,7 +46,7 @@ class Ordering:
         for step in starts:
             self._settle(step)
         for index in sorted(self._brackets):
-            self._offer(index, 1)
+            self._offer(index, 0)
         self._eliminate()
         result = self._finished.pop() if self._finished else self._add(Power([({}, 1)], 1, ring))
         for other in self._finished:
@@ -75,7 +79,7 @@ class Ordering:
             else:
                 step = self._substitute(step, complete[0])
         for tally in step.box.spans:
-            self._offer(tally, step.box.size)
+            self._offer(tally, self._price(step.box))
         if not step.box.spans:
             self._finished.append(step)
         return step
@@ -86,6 +90,9 @@ class Ordering:
         tally, most = self.tallies[index], self._most_shift[index]
         step = self.closer[index] = self._add(Substitute(step, index, tally, most, self.ring))
         return step
+
+    def _price(self, box: Box) -> int:
+        return box.size + self._by_rank * len(box.axes) * _HOPELESS_SIZE
 
     def _offer(self, tally: int, size: float, is_priced: bool = False) -> None:
         """Unless it is priced, ``size`` is a lower bound: most entries are never looked at."""
@@ -104,9 +111,11 @@ class Ordering:
                     unit = self._add(Power([({}, 1)], 1, self.ring))
                     self._settle(self._substitute(unit, tally))
             elif len(holders) > _MOST_COMPARED and not is_priced:
-                self._offer(tally, _HOPELESS_SIZE * len(holders), True)
+                self._offer(tally, float("inf"), True)
             elif not is_priced:
-                self._offer(tally, Box.of_product([step.box for step in holders]).size, True)
+                self._offer(
+                    tally, self._price(Box.of_product([step.box for step in holders])), True
+                )
             else:
                 while len(self._holders[tally]) > 1:
                     self._settle(self._add(self._join(list(self._holders[tally]))))

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from math import comb, lcm, prod
+from math import lcm, prod
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -227,10 +227,10 @@ class Integers(Ring):
         if not transposed:
             shift = fmpz_poly([1, 1])
             return np.array([objects(fmpz_poly(r.tolist())(shift).coeffs(), width) for r in rows])
-        if width < 700:
+        if width < 250:
             return super().pascal(rows, transposed)
         # The generating function of the result is (1 - t)^-width sum a_j t^j (1 - t)^(last - j).
-        series = objects([comb(width - 1 + k, k) for k in range(width)])
+        series = self.sequence((range(width, 2 * width - 1), range(1, width)))[0]
         signs = objects([(-1) ** j for j in range(width)])
         shifted = self.pascal((rows * signs)[:, ::-1], False)[:, ::-1] * signs
         return np.array([self.convolve(row, series, width) for row in shifted])

@@ -33,6 +33,10 @@ class Step:
     peak: float
     """The most numbers that the step holds at once."""
 
+    def transposed_seconds(self, bits: float) -> float:
+        """The cost of ``backward``, when the message from above has numbers of that size."""
+        return 1.5 * self.seconds * min(4.0, (bits + 2000) / (self.bits + 2000))
+
     def forward(self, ring: Ring, inputs: Sequence[Array], shifts: Vector) -> Scaled:
         raise NotImplementedError
 
@@ -370,6 +374,12 @@ class Substitute(Step):
         self.peak = rows * width + cost.real(self.box.size)
         self.seconds = 3 * _STEP_SECONDS + rows * ring.pascal_seconds(width, child.bits)
         self.seconds += 3 * rows * width * cost.multiply(self.bits, width)
+
+    def transposed_seconds(self, bits: float) -> float:
+        width = cost.real(self.width)
+        return super().transposed_seconds(bits) + cost.real(self.lines.size) * min(
+            width * width * cost.CALL, cost.multiply(width * (bits + 2 * width))
+        )
 
     def _indices(self, shift: int) -> tuple[Array, Array]:
         """Each point's cell in the table of lines by powers, and each cell's place in the box."""
