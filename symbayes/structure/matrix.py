@@ -133,8 +133,8 @@ class RatioMatrix:
             return {}
         if self._irrational:
             raise InputError(
-                "Z has no order of rows in which rho ranges over whole simplices, so its entries "
-                f"must be rational numbers: replace {listed(sorted(map(str, self._irrational)))}"
+                "no order of Z's rows was found in which rho ranges over whole simplices, so its "
+                "entries must be rational: replace " + listed(sorted(map(str, self._irrational)))
             )
         return feasibility.certificate(self.z, self.dominated.core)
 

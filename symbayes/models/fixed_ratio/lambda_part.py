@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from flint import fmpq
 
@@ -111,7 +111,9 @@ class LambdaSide:
         self._require_proper(counts, "posterior")
         chart = Chart(self._variables(self.own) if self.own else self.names, lambda: self._pieces)
         seen = zip(map(Polynomial.variable, self.names), counts, strict=True)
-        return Part("lambda", (chart,), self._space, tuple(f for f in seen if f[1] != 0))
+        likelihood = tuple(factor for factor in seen if factor[1] != 0)
+        check_prior = partial(self._require_proper, [fmpq(0)] * len(counts), "prior")
+        return Part("lambda", (chart,), self._space, likelihood, check_prior)
 
     def vectors(self) -> dict[str, Layout]:
         letters = ("lambda", "rho") if self.own else ("lambda",)

@@ -84,8 +84,13 @@ class FixedRatioModel:
 
         As in any matrix, an integer is a position from 0, and anything else is a label.
         """
-        top = self.Z[row, column] * self.Z[other_row, other_column]
-        bottom = self.Z[other_row, column] * self.Z[row, other_column]
+        try:
+            top = self.Z[row, column] * self.Z[other_row, other_column]
+            bottom = self.Z[other_row, column] * self.Z[row, other_column]
+        except IndexError:
+            raise InputError(
+                "odds_ratio: a position is outside Z; positions count from 0"
+            ) from None
         if bottom != 0:
             return top / bottom
         if top == 0:

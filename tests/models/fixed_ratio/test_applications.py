@@ -63,6 +63,7 @@ def test_candidates_match_columns_by_label():
         (lambda: sb.z_from_survey(matrix("3 -1; 1 1")), "row 1, column 2: -1 is negative"),
         (lambda: sb.z_from_shelf(sets("12,23"), pi=[1, 0]), "pi, 2"),
         (lambda: sb.z_from_shelf(sets("12,23"), pi=1, first_choice=1), "not both"),
+        (lambda: sb.FixedRatioModel(EXAMPLE_4_1).odds_ratio(2, 3, 0, 1), "outside Z"),
         (lambda: sb.Candidates([], [1]), "give a list"),
         (lambda: sb.Candidates([sets("12"), sets("123")], [1, 1]), "candidate 2 .* columns '3'"),
         (lambda: sb.Candidates({"odd": G2}, [1] * 12), "candidate odd: no positive lambda"),

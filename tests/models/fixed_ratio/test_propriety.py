@@ -29,6 +29,9 @@ def test_a_divergence_that_no_single_variable_shows():
     assert model.posterior(
         [0, 0, 0, 0, 1], lambda_prior=sb.PolytopeDirichlet([1, 1, 1, 1, 0])
     ).mean("lambda") == model.posterior().mean("lambda")
+    post = model.posterior([0, 0, 0, 0, 3], lambda_prior=sb.PolytopeDirichlet([1, 1, 1, 1, -1]))
+    with pytest.raises(sb.ImproperError, match="prior is improper"):
+        post.evidence()
 
 
 def test_a_triangulated_polytope_is_checked_too():
