@@ -1,7 +1,10 @@
 """Seeded integrals whose values are known by routes that share nothing with quadrature."""
 
+from itertools import product
 from math import prod
 
+import mpmath
+import numpy as np
 from flint import arb, ctx, fmpq
 
 from symbayes.engine.integrand import Integrand, expand
@@ -33,8 +36,9 @@ def plans(core, queries=((),), bits=34, seconds=30):
     return sorted((p for p in offered if "spread" not in p.detail), key=lambda p: p.seconds)
 
 
-def solve(core, queries=((),), bits=34):
-    for plan in sorted(propose(core, queries, Request(bits)), key=lambda plan: plan.seconds):
+def solve(core, queries=((),), bits=34, seconds=60):
+    offered = propose(core, queries, Request(bits, Budget(seconds)))
+    for plan in sorted(offered, key=lambda plan: plan.seconds):
         try:
             return plan.run()
         except NotApplicable:
@@ -120,3 +124,34 @@ def random_real_case(rng):
             [()],
             [log_value.exp()],
         )
+
+
+def hermite_integral(b, G, n):
+    """Carlson's R by a Gauss-Hermite rule at the mode, in plain mpmath.
+
+    With an inner mode and N observations, its relative error is of order N^-4.
+    """
+    with mpmath.workdps(70):
+        b, n = [mpmath.mpf(str(x)) for x in b], [mpmath.mpf(x) for x in n]
+        columns = [[mpmath.mpf(str(x)) for x in column] for column in zip(*G, strict=True)]
+
+        def log_density(*t):
+            g = [*map(mpmath.exp, t), 1]
+            forms = [mpmath.log(mpmath.fdot(column, g)) for column in columns]
+            return mpmath.fdot(b, t) + mpmath.fdot(n, forms) - sum(b + n) * mpmath.log(sum(g))
+
+        u, rates = np.ones(len(b)), np.array(G, dtype=float)
+        for _ in range(3000):
+            u = np.array(b, dtype=float) + u * (rates @ (np.array(n, dtype=float) / (u @ rates)))
+        mode, unit = np.log(u[:-1] / u[-1]).tolist(), np.eye(len(b) - 1, dtype=int)
+        curvature = [
+            [-mpmath.diff(log_density, mode, (i + j).tolist()) for i in unit] for j in unit
+        ]
+        root = mpmath.cholesky(2 * mpmath.matrix(curvature) ** -1)
+        rule = list(zip(*mpmath.gauss_quadrature(12, "hermite"), strict=True))
+        total = 0
+        for points in product(rule, repeat=len(mode)):
+            z = mpmath.matrix([x for x, _ in points])
+            height = log_density(*(root * z + mpmath.matrix(mode))) + mpmath.fdot(z, z)
+            total += prod(w for _, w in points) * mpmath.exp(height)
+        return total * mpmath.det(root) * mpmath.gamma(sum(b)) / prod(map(mpmath.gamma, b))

@@ -57,7 +57,7 @@ class Power:
 
     def evaluate(
         self,
-        coefficients: Sequence[Any],
+        coefficients: Sequence[Any] | np.ndarray,
         scale: Callable[[int, int, Any], Any],
         add: Callable[[Any, Any], Any],
     ) -> Any:

@@ -159,7 +159,7 @@ def _marginals(
         table = sum(sorted(inputs, key=np.size), bucket.place(weight, bucket.scope[:1]))
         messages.append(log_sum(table))
         given.append(table - messages[-1])
-    marginals, outer = [], {}
+    marginals, outer = [], dict[int, np.ndarray]()
     for i, bucket in reversed(list(enumerate(buckets))):
         joint = given.pop() + outer.get(i, 0)
         marginals.append(log_sum(joint, bucket.outside([i])))

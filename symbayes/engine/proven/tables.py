@@ -79,17 +79,20 @@ def _outer(problem: Problem, tables: list[np.ndarray], sums: list[np.ndarray]) -
 
 def ball_chain(problem: Problem, points: list[Nodes]) -> Chain:
     raised = cache(lambda axis, e: to_array([x**e for x, _ in points[axis]], object))
+
+    def ball_table(power: Power) -> np.ndarray:
+        base = power.evaluate(
+            power.coefficients, lambda i, e, v: power.along(i, raised(power.axes[i], e)) * v, add
+        )
+        n = to_ball(power.power)
+        return base**n if abs(power.n) < 2**16 else np.exp(np.log(base) * n)
+
     tables, sums, total = [], list[np.ndarray](), arb(1)
     for bucket, nodes in zip(problem.buckets, points, strict=True):
         inputs = [bucket.place(to_array([w.exp() for _, w in nodes], object), bucket.scope[:1])]
         inputs += [bucket.place(sums[c], problem.buckets[c].scope[1:]) for c in bucket.children]
         for each in bucket.powers:
-            base = each.evaluate(
-                each.coefficients, lambda i, e, v, p=each: p.along(i, raised(p.axes[i], e)) * v, add
-            )
-            n = to_ball(each.power)
-            table = base**n if each.n < 2**16 else np.exp(np.log(base) * n)
-            inputs.append(bucket.place(table, each.axes))
+            inputs.append(bucket.place(ball_table(each), each.axes))
         tables.append(reduce(np.multiply, sorted(inputs, key=np.size)))
         sums.append(np.asarray(tables[-1].sum(axis=0), dtype=object))
         total *= sums[-1][()] if len(bucket.scope) == 1 else 1
