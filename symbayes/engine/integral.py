@@ -13,7 +13,7 @@ from symbayes.engine import cost
 from symbayes.engine.closed import GammaProduct, rising
 from symbayes.engine.factoring import is_linear
 from symbayes.engine.integrand import Integrand, Product, expand
-from symbayes.engine.planner import Job, check_budget
+from symbayes.engine.planner import Job, check_budget, run_all
 from symbayes.engine.reduction import Reduced
 from symbayes.engine.request import Request, Value
 from symbayes.errors import InputError
@@ -199,8 +199,9 @@ def run_jobs(work: Sequence[PlannedWork], request: Request, closed_bits: float =
     size = max([closed_bits, *(each.job.plan.bytes for each in work)])
     check_budget(seconds, size, request)
     with working_precision(request):
-        for integral, core, queries, job in work:
-            integral._store(core, queries, job.run(), request.bits)
+        results = run_all([each.job for each in work], request)
+    for (integral, core, queries, _), values in zip(work, results, strict=True):
+        integral._store(core, queries, values, request.bits)
 
 
 def masses(integrals: Sequence[Integral], request: Request) -> list[Value]:

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from importlib import import_module
+from typing import Any
+
+from flint import fmpq
 
 from symbayes.engine.factoring import homes_of, positive_form
 from symbayes.engine.integrand import Integrand, Product
+from symbayes.engine.parallel import is_shared_out, spread
 from symbayes.engine.plan import NotApplicable, Plan, describe_cost
-from symbayes.engine.request import Request, Value
+from symbayes.engine.request import Budget, Request, Value
 from symbayes.errors import NoExactFormError, TooExpensiveError
 
 EXACT_METHODS = ("one_parameter", "expansion", "elimination", "contiguity", "generating")
@@ -16,11 +20,14 @@ EXACT_METHODS = ("one_parameter", "expansion", "elimination", "contiguity", "gen
 
 # Looking further costs about this much for each factor, so a quicker plan is taken at once.
 _PLANNING_SECONDS = 2e-4
+_FEWEST_SHARED = 4
 
 
 def proposals(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
     """Every plan that some method offers. Methods load, and plan, only when they are reached."""
-    if request.bits is not None or core.is_rational or core.has_symbols:
+    # An irrational coefficient can stand as a symbol. An irrational parameter is left to digits.
+    plain = all(isinstance(b, fmpq) for b in core.parameters.values())
+    if request.bits is not None or plain or core.has_symbols:
         for name in EXACT_METHODS:
             method = import_module(f"symbayes.engine.exact.{name}")
             yield from method.propose(core, queries, request)
@@ -65,7 +72,9 @@ class Job:
                 f"no method proves digits of this {self.core.dimension}-dimensional integral. "
                 "Use sample() or laplace() for an estimate"
             )
-        cause = "irrational numbers" if self.core.is_polynomial else "negative or fractional powers"
+        cause = (
+            "irrational parameters" if self.core.is_polynomial else "negative or fractional powers"
+        )
         return NoExactFormError(
             f"the integral has {cause}, and no exact form was found. "
             "Ask for proven digits with digits=, or for an estimate with sample() or laplace()"
@@ -82,6 +91,34 @@ class Job:
             else:
                 self.request.report(self.plan.method, 1.0)
                 return values
+
+
+def run_all(jobs: Sequence[Job], request: Request) -> list[list[Value]]:
+    """Many exact jobs, such as a polytope's pieces, are shared out whole."""
+    seconds = sum(job.plan.seconds for job in jobs)
+    if (
+        len(jobs) < _FEWEST_SHARED
+        or not is_shared_out(seconds, request)
+        or request.bits is not None
+        or not all(job.core.is_rational for job in jobs)
+    ):
+        done, results = 0.0, []
+        for job in jobs:
+            results.append(job.run())
+            done += job.plan.seconds
+            if len(jobs) >= _FEWEST_SHARED:
+                request.report(f"{len(jobs)} integrals", done / seconds)
+        return results
+    problems = [(job.core, job.queries) for job in jobs]
+    length = len(jobs) // 32 + 1
+    pieces = [(problems[i : i + length], request.budget) for i in range(0, len(jobs), length)]
+    parts = spread(_solve, pieces, seconds, request, f"{len(jobs)} integrals")
+    return [values for part in parts for values in part]
+
+
+def _solve(problems: Sequence[Any], budget: Budget) -> list[list[Value]]:
+    # A plan does not pickle, so the worker makes it again.
+    return [Job(core, queries, Request(budget=budget)).run() for core, queries in problems]
 
 
 def check_budget(seconds: float, size: float, request: Request) -> None:

@@ -9,7 +9,6 @@ steps, and the transposed messages above them, are shared.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeAlias
@@ -20,11 +19,14 @@ from flint import fmpq
 from symbayes.engine import cost
 from symbayes.engine.closed import GammaProduct, rising
 from symbayes.engine.exact.boxes import Vector
+from symbayes.engine.exact.joins import Pair
 from symbayes.engine.exact.ordering import Hopeless, Ordering
-from symbayes.engine.exact.rings import Balls, Integers, Ring, Scaled, Symbols
+from symbayes.engine.exact.rings import Balls, Integers, Ring, Scaled
 from symbayes.engine.exact.steps import Step
+from symbayes.engine.exact.symbols import Symbols
 from symbayes.engine.exact.tallies import Network, networks
 from symbayes.engine.integrand import Integrand, Product
+from symbayes.engine.parallel import is_shared_out
 from symbayes.engine.plan import NotApplicable, Plan
 from symbayes.engine.request import Request, Value
 from symbayes.numbers.scalars import normal
@@ -34,6 +36,7 @@ Changes: TypeAlias = tuple[tuple[Step, tuple[tuple[int, int], ...]], ...]
 
 # Up to this many queries all meet at one step. More meet where each makes its deepest change.
 _FEW_QUERIES = 3
+_SHORTEST_SHARED = 0.05
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
@@ -41,7 +44,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
     if request.bits is not None and not core.has_symbols:
         rings.append(Balls(request.bits))
     for label, network in networks(core, queries):
-        for ring in rings or [Symbols(network.scalars(), _symbolic_degrees(core))]:
+        for ring in rings or [Symbols(network.scalars(), core)]:
             for by_rank in (True, False):
                 name = "elimination" + ring.name
                 try:
@@ -57,17 +60,6 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
                 yield Plan(name, *passes.estimate(), passes.run, detail)
                 if rank < 2:
                     break
-
-
-def _symbolic_degrees(core: Integrand) -> dict[Any, float]:
-    degrees: dict[Any, float] = defaultdict(float)
-    parameters = core.parameters
-    for polynomial, power in core.factors:
-        scalars = {*polynomial.terms.values(), *map(parameters.get, polynomial.variables)}
-        for scalar in scalars:
-            if not isinstance(scalar, fmpq):
-                degrees[scalar] += cost.real(abs(power).ceil()) if isinstance(power, fmpq) else 0
-    return degrees
 
 
 def _give_up() -> list[Value]:
@@ -219,7 +211,8 @@ class Passes:
         total, done = sum(times), 0.0
         report = partial(self.request.report, "elimination")
         for (task, needs), seconds in zip(self._tasks.items(), times, strict=True):
-            self._messages[task] = self._compute(task, [self._messages[each] for each in needs])
+            inputs = [self._messages[each] for each in needs]
+            self._messages[task] = self._compute(task, inputs, total)
             for each in needs:
                 if last_use[each] == task:
                     del self._messages[each]
@@ -236,14 +229,17 @@ class Passes:
             yield key, self.ring.finish(up.dot(down), scale)
         self._messages.clear()
 
-    def _compute(self, task: Any, inputs: list[Scaled]) -> Scaled:
+    def _compute(self, task: Any, inputs: list[Scaled], seconds: float) -> Scaled:
         is_up, step, changes = task
         worker = self._worker(task)
         if worker is None:
             return np.ones(1, dtype=object), self.ring.scale(1)
         shifts = dict(dict(changes).get(worker, ()))
         arrays = [values for values, _ in inputs]
-        if is_up:
+        shared = isinstance(self.ring, Integers) and is_shared_out(seconds, self.request)
+        if is_up and shared and isinstance(worker, Pair) and worker.seconds > _SHORTEST_SHARED:
+            values, scale = worker.forward_on(self.request, seconds, self.ring, arrays, shifts)
+        elif is_up:
             values, scale = worker.forward(self.ring, arrays, shifts)
         else:
             child = list(worker.children).index(step)

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from heapq import heappop, heappush
-from itertools import count
+from itertools import combinations, count
 
 from symbayes.engine.exact.boxes import Box
+from symbayes.engine.exact.joins import Convolve, Pair
 from symbayes.engine.exact.rings import Ring
-from symbayes.engine.exact.steps import Close, Convolve, Pair, Power, Step, Substitute
+from symbayes.engine.exact.steps import Close, Power, Step
+from symbayes.engine.exact.substitution import Substitute
 from symbayes.engine.exact.tallies import Network
 
 # No budget reaches a message this large, so planning stops there.
 _HOPELESS_SIZE = 10**12
-_MOST_COMPARED = 12
+_MOST_COMPARED, _MOST_PAIRED = 12, 5
 
 
 class Hopeless(Exception):
@@ -121,10 +123,10 @@ class Ordering:
                     self._settle(self._add(self._join(list(self._holders[tally]))))
 
     def _join(self, steps: list[Step]) -> Step:
-        """The cheapest way to multiply the smallest message by the one that suits it best."""
-        left, *others = sorted(steps, key=lambda step: step.box.size)[:_MOST_COMPARED]
-        products = [(Box.of_product([left.box, other.box]), other) for other in others]
-        box, right = min(products, key=lambda product: product[0].size)
+        """The cheapest way to multiply the two messages, of the smallest, that suit best."""
+        smallest = sorted(steps, key=lambda step: (step.box.size, step.bits))[:_MOST_PAIRED]
+        products = [(Box.of_product([a.box, b.box]), a, b) for a, b in combinations(smallest, 2)]
+        box, left, right = min(products, key=lambda product: product[0].size)
         options: list[Step] = [Pair(left, right, box, self.ring)]
         if self.ring.has_convolution:
             options.append(Convolve(left, right, box, self.ring))

@@ -1,4 +1,4 @@
-"""The number types that one plan can run in: integers, balls, and polynomials in symbols.
+"""The number types that one plan can run in: integers and balls here, and ``symbols``.
 
 A ring holds numbers in NumPy object arrays, with one separate scale for a whole array, so that
 no loop ever divides or takes a gcd.
@@ -6,19 +6,18 @@ no loop ever divides or takes a gcd.
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from math import lcm, prod
+from math import lcm
 from typing import Any, TypeAlias
 
 import numpy as np
-from flint import arb, arb_poly, ctx, fmpq, fmpq_mpoly_ctx, fmpz, fmpz_mpoly_ctx, fmpz_poly
+from flint import arb, arb_poly, ctx, fmpq, fmpz, fmpz_mpoly_ctx, fmpz_poly
 
 from symbayes.engine import cost
 from symbayes.engine.closed import GammaProduct
 from symbayes.numbers.balls import to_ball
-from symbayes.numbers.scalars import Scalar, normal, to_sympy
+from symbayes.numbers.scalars import Scalar
 
 Array: TypeAlias = np.ndarray[Any, Any]
 Scaled: TypeAlias = tuple[Array, Any]
@@ -29,7 +28,6 @@ Ratios: TypeAlias = tuple[Sequence[Any], Sequence[Any]]
 
 # Up to this many products, NumPy's loop beats a conversion to FLINT's polynomials.
 _FEW_PRODUCTS = 3000
-_MOST_FACTORED_TERMS, _MOST_FACTORED_DEGREE = 5000, 200
 
 
 def objects(items: Sequence[Any], size: int | None = None) -> Array:
@@ -141,6 +139,10 @@ class Ring:
                 low = width - 1 - i
                 rows[:, low:-1] = rows[:, low:-1] + rows[:, low + 1 :]
         return rows
+
+    def primitive(self, values: Array) -> Scaled:
+        """With any common factor moved to the scale."""
+        return values, 1
 
     def finish(self, value: Any, scale: Any) -> Any:
         return value * scale
@@ -283,72 +285,3 @@ class Balls(Ring):
         base = np.zeros(max(positions) + 1, dtype=object)
         base[list(positions)] = objects(terms)
         return objects((arb_poly(base.tolist()) ** n).coeffs(), size)
-
-
-class Symbols(Ring):
-    """Polynomials in whatever is not rational: symbols, their reciprocals, roots."""
-
-    name = " in symbols"
-
-    def __init__(self, scalars: Iterable[Scalar], degrees: Mapping[Scalar, float]) -> None:
-        """``degrees`` says how many times each scalar is multiplied into a term of the result."""
-        import sympy
-
-        expressions = list(dict.fromkeys(s for s in scalars if not isinstance(s, fmpq)))
-        self.generators = (
-            sympy.parallel_poly_from_expr(expressions)[1].gens if expressions else (sympy.Dummy(),)
-        )
-        self._context = fmpq_mpoly_ctx.get(("s", len(self.generators)), "lex")
-        self._elements: dict[Scalar, Any] = {}
-        totals: dict[Any, float] = defaultdict(float)
-        for scalar, degree in degrees.items():
-            for symbol in scalar.free_symbols:
-                totals[symbol] += degree
-        self._terms = min(prod(1 + min(total, 1e9) for total in totals.values()), 1e60)
-        self.slowness = 6 + self._terms / (1 + len(totals)) / 4
-
-    def finishing_seconds(self, bits: float) -> float:
-        return 3e-4 + 1e-8 * bits
-
-    def fraction(self, scalar: Scalar) -> tuple[Any, Any]:
-        if isinstance(scalar, fmpq):
-            return self._context.constant(scalar), 1
-        if scalar not in self._elements:
-            import sympy
-
-            terms = sympy.Poly(scalar, *self.generators).terms()
-            self._elements[scalar] = self._context.from_dict({m: normal(c) for m, c in terms})
-        return self._elements[scalar], 1
-
-    def scale(self, scalar: Any) -> Any:
-        return normal(scalar)
-
-    def quotient(self, top: Any, bottoms: Sequence[Any]) -> Any:
-        import sympy
-
-        return sympy.Mul(self._factored(top), *(1 / self._factored(each) for each in bottoms))
-
-    def finish(self, value: Any, scale: Any) -> Any:
-        return normal(self._factored(value) * scale)
-
-    def _factored(self, element: Any) -> Any:
-        import sympy
-
-        element = self._context.constant(0) + element
-        small = (
-            len(element) <= _MOST_FACTORED_TERMS and element.total_degree() <= _MOST_FACTORED_DEGREE
-        )
-        constant, factors = element.factor() if small else (fmpq(1), [(element, 1)])
-        parts = (
-            sympy.Add(
-                *(
-                    sympy.Mul(
-                        to_sympy(c), *(g ** int(e) for g, e in zip(self.generators, m, strict=True))
-                    )
-                    for m, c in part.terms()
-                )
-            )
-            ** int(times)
-            for part, times in factors
-        )
-        return sympy.Mul(to_sympy(constant), *parts)

@@ -15,12 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symbayes.engine import cost
-from symbayes.engine.exact.boxes import Box, Span, Vector, combine
+from symbayes.engine.exact.boxes import Box, Vector
 from symbayes.engine.exact.rings import Array, Ratios, Ring, Scaled, objects
 from symbayes.engine.exact.tallies import Tally, Terms
 
-_STEP_SECONDS = 4e-5
-_CHUNK = 30_000
+STEP_SECONDS = 4e-5
 
 
 class Step:
@@ -47,7 +46,7 @@ class Step:
         raise NotImplementedError
 
 
-def _scatter(values: Array, positions: Array, size: int) -> Array:
+def scatter(values: Array, positions: Array, size: int) -> Array:
     if size == 1:
         return objects([values.sum()])
     total = np.zeros(size, dtype=object)
@@ -55,7 +54,7 @@ def _scatter(values: Array, positions: Array, size: int) -> Array:
     return total
 
 
-def _height(scalar: Any) -> float:
+def height(scalar: Any) -> float:
     return float(scalar.height_bits()) if hasattr(scalar, "height_bits") else 2.0
 
 
@@ -66,10 +65,10 @@ class Power(Step):
         self.terms, self.power, self.bases = terms, power, {}
         self.box = Box.of_power([vector for vector, _ in terms], power)
         self.peak = cost.real(self.box.size)
-        self.bits, self.seconds = 0.0, _STEP_SECONDS
+        self.bits, self.seconds = 0.0, STEP_SECONDS
         if len(terms) > 2:
-            height = log2(len(terms)) + max(_height(c) for _, c in terms) - 1
-            self.bits = ring.bits(cost.real(power) * height)
+            each = log2(len(terms)) + max(height(c) for _, c in terms) - 1
+            self.bits = ring.bits(cost.real(power) * each)
             count = min(
                 self.peak, cost.real(comb(power + len(terms) - 1, min(power, len(terms) - 1)))
             )
@@ -119,11 +118,11 @@ class Close(Step):
         for members in parallel.values():
             self._add_lines(child.box, members)
         size = self.peak = cost.real(child.box.size)
-        self.bits, self.seconds = child.bits, _STEP_SECONDS + size * cost.add(child.bits)
+        self.bits, self.seconds = child.bits, STEP_SECONDS + size * cost.add(child.bits)
         for line in self.lines:
             bits, factors = self._table_bits(line)
             bits = ring.bits(bits)
-            self.seconds += _STEP_SECONDS + cost.real(line.count) * (
+            self.seconds += STEP_SECONDS + cost.real(line.count) * (
                 factors * 1.5e-7 + 8 * cost.add(3 * bits)
             )
             self.seconds += size * cost.multiply(self.bits, bits)
@@ -161,7 +160,7 @@ class Close(Step):
             for start, sign in tally.risings:
                 net, factors = net + sign * step, factors + abs(step)
                 largest = max(
-                    largest, _height(start), (tally.offset + self.bases[index]).bit_length()
+                    largest, height(start), (tally.offset + self.bases[index]).bit_length()
                 )
         length = log2(line.count + 1)
         each = abs(net) * max(length, largest) + factors * (0.6 + max(0.0, largest - length) / 2)
@@ -212,210 +211,9 @@ class Close(Step):
 
     def forward(self, ring: Ring, inputs: Sequence[Array], shifts: Vector) -> Scaled:
         values, scale = self._weigh(ring, inputs[0], shifts)
-        return _scatter(values, self._indices[1], self.box.size), scale
+        return scatter(values, self._indices[1], self.box.size), scale
 
     def backward(
         self, ring: Ring, down: Array, child: int, inputs: Sequence[Any], shifts: Vector
     ) -> Scaled:
         return self._weigh(ring, down[self._indices[1]], shifts)
-
-
-class Convolve(Step):
-    """The product of two messages, as one univariate product by Kronecker's substitution."""
-
-    def __init__(self, left: Step, right: Step, box: Box, ring: Ring) -> None:
-        self.children, self.box, self.bases = (left, right), box, {}
-        self.bits = ring.bits(left.bits + right.bits)
-        size = cost.real(box.size)
-        self.peak = 4 * size
-        self.seconds = 2 * _STEP_SECONDS + size * 3 * cost.add(self.bits)
-        self.seconds += 0.5 * cost.multiply(size * (left.bits + right.bits + 30))
-
-    @cached_property
-    def _positions(self) -> list[Array]:
-        return [self.box.positions(child.box) for child in self.children]
-
-    def _spread(self, values: Array, child: int) -> Array:
-        positions = self._positions[child]
-        return _scatter(values, positions, int(positions.max()) + 1)
-
-    def forward(self, ring: Ring, inputs: Sequence[Array], shifts: Vector) -> Scaled:
-        left, right = (self._spread(values, child) for child, values in enumerate(inputs))
-        return ring.convolve(left, right, self.box.size), 1
-
-    def backward(
-        self, ring: Ring, down: Array, child: int, inputs: Sequence[Any], shifts: Vector
-    ) -> Scaled:
-        other = self._spread(inputs[1 - child], 1 - child)
-        return ring.convolve(down[::-1], other, len(down))[::-1][self._positions[child]], 1
-
-
-class Pair(Step):
-    """The product of two messages, term by term, closing the variable ``shared`` if one is given.
-
-    Summing over the left message's share of that variable first is a Hankel product, so the
-    variable never becomes an axis of the result.
-    """
-
-    def __init__(
-        self, left: Step, right: Step, box: Box, ring: Ring, shared: tuple[int, Tally] | None = None
-    ) -> None:
-        self.children, self.box, self.shared, self.bases = (left, right), box, shared, {}
-        self.rest, bits = left.box, left.bits
-        self.seconds, self.peak = 2 * _STEP_SECONDS, cost.real(box.size)
-        if shared:
-            spans = [child.box.spans[shared[0]] for child in self.children]
-            self.bases = {shared[0]: spans[0].low + spans[1].low}
-            self.rest = left.box.without([shared[0]])
-            self.widths = [span.high - span.low + 1 for span in spans]
-            width, size = map(cost.real, self.widths)
-            start = shared[1].offset + self.bases[shared[0]] + 2 ** _height(shared[1].risings[0][0])
-            bits = ring.bits(bits + (width / 4 + size / 2) * log2(start + width + size))
-            rows = cost.real(self.rest.size)
-            self.seconds += _STEP_SECONDS + rows * ring.hankel_seconds(width, size, bits)
-            self.peak += rows * (width + size)
-        self.bits = ring.bits(bits + right.bits)
-        pairs = cost.real(self.rest.size) * cost.real(right.box.size)
-        self.seconds += pairs * (cost.multiply(bits, right.bits) + cost.add(self.bits))
-
-    @cached_property
-    def _indices(self) -> tuple[Array, Array, Array, Any]:
-        left, right = (child.box for child in self.children)
-        cells = None
-        if self.shared:
-            cells = self.rest.positions(left) * self.widths[0] + left.values(self.shared[0])
-        column = right.values(self.shared[0] if self.shared else -1)
-        return self.box.positions(self.rest), self.box.positions(right), column, cells
-
-    def _hankel(self, ring: Ring, rows: Array, size: int, shifts: Vector) -> Scaled:
-        if not self.shared:
-            return rows, 1
-        index, tally = self.shared
-        base = tally.offset + self.bases[index] + shifts.get(index, 0)
-        return ring.hankel(rows, tally.risings[0][0] + base, size)
-
-    def _table(self, ring: Ring, left: Array, shifts: Vector) -> Scaled:
-        """The left message, with a column for each value that the right one gives the variable."""
-        if not self.shared:
-            return left[:, None], 1
-        rows = _scatter(left, self._indices[3], self.rest.size * self.widths[0])
-        return self._hankel(ring, rows.reshape(self.rest.size, -1), self.widths[1], shifts)
-
-    def _chunks(self, points: Array) -> list[Array]:
-        length = max(1, _CHUNK // self.rest.size)
-        return [points[i : i + length] for i in range(0, len(points), length)]
-
-    def forward(self, ring: Ring, inputs: Sequence[Array], shifts: Vector) -> Scaled:
-        rest, places, column, _ = self._indices
-        table, scale = self._table(ring, inputs[0], shifts)
-        total = np.zeros(self.box.size, dtype=object)
-        for points in self._chunks(_reached(inputs[1])):
-            products = table[:, column[points]] * inputs[1][points]
-            np.add.at(total, np.add.outer(rest, places[points]).ravel(), products.ravel())
-        return total, scale
-
-    def backward(
-        self, ring: Ring, down: Array, child: int, inputs: Sequence[Any], shifts: Vector
-    ) -> Scaled:
-        rest, places, column, cells = self._indices
-        if child == 1:
-            table, scale = self._table(ring, inputs[0], shifts)
-            parts = [
-                (table[:, column[points]] * down[np.add.outer(rest, places[points])]).sum(axis=0)
-                for points in self._chunks(np.arange(len(places)))
-            ]
-            return np.concatenate(parts), scale
-        table = np.zeros((self.widths[1] if self.shared else 1, self.rest.size), dtype=object)
-        for points in self._chunks(_reached(inputs[1])):
-            products = down[np.add.outer(places[points], rest)] * inputs[1][points, None]
-            np.add.at(table, column[points], products)
-        if not self.shared:
-            return table[0], 1
-        rows, scale = self._hankel(ring, table.T, self.widths[0], shifts)
-        return rows.ravel()[cells], scale
-
-
-def _reached(values: Array) -> Array:
-    # A ball that merely contains zero is neither equal nor unequal to it, and must stay.
-    return np.flatnonzero(~(values == 0))
-
-
-class Substitute(Step):
-    """Replace a bracket y by its two terms: a Taylor shift along each line of the message."""
-
-    def __init__(self, child: Step, index: int, tally: Tally, most_shift: int, ring: Ring) -> None:
-        assert tally.definition is not None
-        self.children, self.index, self.offset, self.bases = (child,), index, tally.offset, {}
-        (self.first, c1), (second, c2) = tally.definition
-        self.coefficients, self.turn = (c1, c2), combine(second, self.first, -1)
-        nothing = Span(0, 0, 0, 0)
-        self.own = y = child.box.spans.get(index, nothing)
-        low, high = y.low + tally.offset, y.high + tally.offset + most_shift
-        self.width = high + 1
-        lines = {t: span for t, span in child.box.spans.items() if t != index}
-        spans = dict(lines)
-        for t in {**self.first, **second}:
-            old, a, b = lines.get(t, nothing), self.first.get(t, 0), second.get(t, 0)
-            step, origin = gcd(old.step, y.step * a), old.origin + y.origin * a
-            if a:
-                lines[t] = Span(old.low + y.low * a, old.high + y.high * a, step, origin)
-            step, origin = gcd(step, b - a, a if most_shift else 0), origin + tally.offset * a
-            least, most = old.low + low * min(a, b), old.high + high * max(a, b)
-            least += (origin - least) % step if step else 0
-            spans[t] = Span(least, most - ((most - origin) % step if step else 0), step, origin)
-        moved = [
-            combine({t: v for t, v in row.items() if t != index}, self.first, row.get(index, 0))
-            for row in child.box.axes.values()
-        ]
-        self.lines = Box(lines, moved)
-        self.box = Box(spans, [*moved, self.turn, self.first if most_shift else {}])
-        width, rows = cost.real(self.width), cost.real(self.lines.size)
-        self.bits = ring.bits(child.bits + width * (_height(c1) + _height(c2) - 1.5))
-        self.peak = rows * width + cost.real(self.box.size)
-        self.seconds = 3 * _STEP_SECONDS + rows * ring.pascal_seconds(width, child.bits)
-        self.seconds += 3 * rows * width * cost.multiply(self.bits, width)
-
-    def transposed_seconds(self, bits: float) -> float:
-        width = cost.real(self.width)
-        return super().transposed_seconds(bits) + cost.real(self.lines.size) * min(
-            width * width * cost.CALL, cost.multiply(width * (bits + 2 * width))
-        )
-
-    def _indices(self, shift: int) -> tuple[Array, Array]:
-        """Each point's cell in the table of lines by powers, and each cell's place in the box."""
-        child, lines = self.children[0].box, self.lines
-        power = child.values(self.index)
-        along = (child.values(t) + power * self.first.get(t, 0) for t in lines.axes)
-        cells = lines.locate(along, child.size) * self.width + power
-        places = []
-        for t in self.box.axes:
-            span = self.box.spans[t]
-            start = lines.spans[t].low if t in lines.spans else 0
-            start += (self.offset + shift) * self.first.get(t, 0) - span.low
-            value = np.add.outer(
-                lines.values(t) + start, np.arange(self.width) * self.turn.get(t, 0)
-            )
-            places.append(np.clip(value.ravel(), 0, span.high - span.low))
-        cells += self.own.low + self.offset + shift
-        return cells, self.box.locate(places, lines.size * self.width)
-
-    def _shift(self, ring: Ring, table: Array, transposed: bool) -> Scaled:
-        (c1, c2), common = ring.clear(self.coefficients)
-        count = self.width - 1
-        before, first_scale = ring.sequence(([c1] * count, [common] * count))
-        after, second_scale = ring.sequence(([c2] * count, [c1] * count))
-        before, after = (after, before) if transposed else (before, after)
-        rows = ring.pascal(table.reshape(-1, self.width) * before, transposed) * after
-        return rows.ravel(), first_scale * second_scale
-
-    def forward(self, ring: Ring, inputs: Sequence[Array], shifts: Vector) -> Scaled:
-        cells, places = self._indices(shifts.get(self.index, 0))
-        table, scale = self._shift(ring, _scatter(inputs[0], cells, len(places)), False)
-        return _scatter(table, places, self.box.size), scale
-
-    def backward(
-        self, ring: Ring, down: Array, child: int, inputs: Sequence[Any], shifts: Vector
-    ) -> Scaled:
-        cells, places = self._indices(shifts.get(self.index, 0))
-        table, scale = self._shift(ring, down[places], True)
-        return table[cells], scale
