@@ -8,7 +8,7 @@ from typing import Any
 
 from flint import fmpq
 
-from symbayes.engine.factoring import factor, homes_of, positive_form
+from symbayes.engine.factoring import factor, homes_of
 from symbayes.engine.integrand import Block, Factor, Integrand
 from symbayes.errors import InputError
 from symbayes.models import signs
@@ -80,7 +80,7 @@ class Blocks:
     def probability(self, value: Any, where: str) -> Polynomial:
         """Read a polynomial, and refuse it if it is found negative somewhere."""
         polynomial = read_polynomial(value, self.variables, where)
-        if point := signs.negative_point(positive_form(polynomial, self.homes), self.homes):
+        if point := signs.negative_point(polynomial, self.homes):
             shown = [name for name in point if name not in self.hidden][:12]
             place = ", ".join(f"{terminal_text(v)} = {decimal_text(point[v])}" for v in shown)
             raise InputError(f"{where}: it is negative near {place}, so it is no likelihood")

@@ -178,6 +178,8 @@ class CensoredModel(Experiment):
 
     def _key(self, given: Any) -> Hashable:
         """A report's label, a category's label, or a frozenset of categories' labels."""
+        if isinstance(given, tuple) and len(given) > 1 and label_text(given) in self.reports:
+            return label_text(given)
         if not isinstance(given, tuple | list | Set):
             report = self._reports.get(given)
             # A category spelled exactly so is not hidden by a report that is spelled nearly so.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from flint import fmpq, fmpz
@@ -13,6 +14,7 @@ from symbayes.models.priors import FilteredDirichlet
 from symbayes.numbers.labelled import Table, is_sequence, read_count, read_matrix, read_vector
 from symbayes.numbers.scalars import Scalar, is_negative, normal, read_number, read_rational
 from symbayes.numbers.text import did_you_mean, quoted
+from symbayes.numbers.vectors import Matrix
 
 # The weight at a distance of d bins, for d below the reach r, which is the bandwidth plus one.
 _KERNELS: dict[str, Callable[[int, fmpq], Any]] = {
@@ -29,9 +31,26 @@ _EDGES: dict[str, Callable[[int, int], int | None]] = {
 }
 
 
+class Filter(Table):
+    """A sparse G that shows, indexes and converts as a matrix does."""
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        return FilteredDirichlet(self).G
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.matrix[key]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return self.matrix.__array__(dtype)
+
+    def __repr__(self) -> str:
+        return repr(self.matrix)
+
+
 def smoothing_filter(
     bins: int, kernel: Any = "binomial", bandwidth: Any = 1, edges: str = "renormalize"
-) -> Table:
+) -> Filter:
     """The square G whose column j spreads bin j over the bins within ``bandwidth`` of it.
 
     ``kernel`` is "binomial", "moving average", "triangular", "epanechnikov", an odd number of
@@ -55,7 +74,7 @@ def smoothing_filter(
         for i, weight in kept:
             rows[i][j] = normal(rows[i].get(j, 0) + weight / total)
     labels = tuple(str(i + 1) for i in range(k))
-    return Table(labels, labels, tuple(rows))
+    return Filter(labels, labels, tuple(rows))
 
 
 def _weights(kernel: Any, bandwidth: fmpq) -> dict[int, Scalar]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpz
 
 from symbayes.numbers.results import decimal_text, exact_text
 from symbayes.numbers.text import terminal_text
@@ -57,7 +57,7 @@ def judge(figure: Figure, truth: arb | fmpq) -> str:
 
 
 def first_wrong_digit(figure: Figure, truth: arb) -> int | None:
-    """Among significant digits, against the truth rounded alike. None if the ball is too wide."""
+    """Its place among the significant digits. None if the ball is too wide."""
     scaled, printed = in_units(figure, truth), arb(figure.number)
     if figure.number == 0 or not (scaled / printed).overlaps(arb(5.05, 4.95)):
         return 1
@@ -68,18 +68,24 @@ def first_wrong_digit(figure: Figure, truth: arb) -> int | None:
             return None
         unit = arb(10) ** (gap.log_base(10).mid().floor() - 2)
         scaled, printed = scaled / unit, printed / unit
-    claimed = _rounded(printed.mid())
-    places = {
-        next((i + 1 for i, digit in enumerate(end) if digit != claimed[i]), None)
-        if len(end) == len(claimed)
-        else 1
-        for end in map(_rounded, (scaled.lower(), scaled.upper()))
-    }
+    claimed, *ends = (
+        (abs(x) + _HALF).mid().floor().unique_fmpz()
+        for x in (printed.mid(), scaled.lower(), scaled.upper())
+    )
+    places = {_parting(claimed, end) for end in ends}
     return places.pop() if len(places) == 1 else None
 
 
-def _rounded(number: arb) -> str:
-    return str((abs(number) + _HALF).mid().floor().unique_fmpz())
+def _parting(claimed: fmpz, true: fmpz) -> int | None:
+    """Leading digits are right if they are the same once cut, or once rounded: 1520 and 1517."""
+    if claimed == true:
+        return None
+    length = len(str(claimed))
+    for dropped in range(len(str(abs(claimed - true))), length):
+        unit = fmpz(10) ** dropped
+        if any((claimed + half) // unit == (true + half) // unit for half in (0, unit // 2)):
+            return length - dropped + 1
+    return 1
 
 
 @dataclass(frozen=True)

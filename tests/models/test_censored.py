@@ -142,6 +142,11 @@ def test_reports_as_a_matrix():
     assert means[0] == means[1] == means[2]
 
 
+def test_a_report_may_be_labelled_by_its_set():
+    model = sb.CensoredModel(["a", "b", "c"], reports={("a", "b"): {"a": "1/2", "b": "1/4"}})
+    assert model.posterior({("a", "b"): 1}).normalizing_constant() == R(1, 4)
+
+
 def test_incomplete_reports_have_no_evidence():
     model = sb.CensoredModel(["a", "b"], reports={"x": {"a": "1/2", "b": 1}})
     with pytest.raises(sb.InputError, match=r"'a' have probability 1/2"):

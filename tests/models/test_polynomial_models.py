@@ -113,6 +113,7 @@ def test_negative_and_fractional_powers():
         sympy.sqrt(3) * (2 * sympy.Symbol("p") - 1),
         "(p - 1/3)^2 - 1/10^12",
         "p - q",
+        "(2*p - 1)^101 + 1/2",
         "0.999 - p*q*a",
         "(p - 0.3)^2 + (q - 0.6)^2 + (a - 0.2)^2 - 1/10^6",
         "o - a*b",

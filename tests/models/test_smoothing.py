@@ -8,7 +8,7 @@ import symbayes as sb
 
 
 def column(j, *arguments, **options):
-    return list(sb.FilteredDirichlet(sb.smoothing_filter(*arguments, **options)).G[:, j])
+    return list(sb.smoothing_filter(*arguments, **options)[:, j])
 
 
 def shares(*weights):

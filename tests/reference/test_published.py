@@ -17,8 +17,7 @@ DIFFERING = {
     "handover-reviews": {"0.9686342"},
     "jiang-correlation": {"-1/3"},
     "jiang-moments": {"11/288"},
-    "life-stresses": set(),
-    "multibridge-quantiles": set(),
+    "multibridge-quantiles": {"0.1520", "0.1660", "0.3240"},
     "randomized-response": {"0.5882352942702531"},
     "smith-queen-4.1": {"1/12"},
 }

@@ -79,7 +79,7 @@ def test_families_hold_what_they_promise():
 def test_a_seed_always_gives_the_same_bytes():
     # If this must change, raise the format's version.
     text = reference(0, grades=[1])
-    assert hashlib.sha256(text.encode()).hexdigest()[:16] == "HASH"
+    assert hashlib.sha256(text.encode()).hexdigest()[:16] == "2ffebcac15bb7c33"
     assert json.loads(reference(0, ["ridge"], [1]))["vectors"][0] in json.loads(text)["vectors"]
     assert (
         json.loads(reference(2, ["censored"], [1]))["vectors"][0] not in json.loads(text)["vectors"]
