@@ -8,6 +8,7 @@ last one. A run of steps is a matrix M, the rows T of its partial sums, and a de
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from math import isqrt, lcm, log2, prod
 from typing import Any, TypeAlias
 
@@ -84,7 +85,7 @@ def _run(
     step = _step(a, b, total, factors, [weight.numer() for weight in weights])
     pieces = max(total // _PIECE + 1, 8 * is_shared_out(seconds, request))
     ends = [total * i // pieces for i in range(pieces + 1)]
-    ranges = [(step, low, high) for low, high in zip(ends, ends[1:], strict=False) if low < high]
+    ranges = [(step, low, high) for low, high in pairwise(ends) if low < high]
     runs = spread(_multiply_range, ranges, seconds, request, "one-parameter recurrence")
     matrix, sums, denominator = (each[0] for each in _multiply(_stack(runs)))
     closed = GammaProduct()

@@ -156,7 +156,7 @@ class Close(Step):
         net, factors, largest, extra = 0, 0, 2.0, 0.0
         for index, step in line.steps.items():
             tally = self.tallies[index]
-            extra += max(map(_height, tally.geometric)) - 1 if tally.geometric else 0
+            extra += max(map(height, tally.geometric)) - 1 if tally.geometric else 0
             for start, sign in tally.risings:
                 net, factors = net + sign * step, factors + abs(step)
                 largest = max(

@@ -1,0 +1,104 @@
+"""The benchmark's parts that are not single rows: the planner, two cores, and growth with N."""
+
+from functools import partial
+from statistics import median
+from time import perf_counter
+
+import workloads
+from peers import exact_peers
+from rows_exact import close, count_for
+from timing import Seconds, measure
+
+import symbayes as sb
+from symbayes.engine.integral import Integral
+from symbayes.engine.planner import Job, proposals
+from symbayes.engine.request import Request
+from symbayes.models.carlson import carlson_integrand
+
+LONG_JOBS = {
+    "generating function": (
+        [1] * 30,
+        [[1 + (i * (i + 7 * j)) % 97 for j in range(3)] for i in range(30)],
+        [85] * 3,
+    ),
+    "elimination": workloads.named("smooth12_x27"),
+    "one-parameter recurrence": workloads.named("linkage_x45000"),
+    "recurrence in the powers": workloads.named("generic3_x5500"),
+}
+
+
+def planner(seed):
+    """Run every plausible plan of fresh problems, and compare with the planner's choice."""
+    regrets, errors = [], []
+    for shape in workloads.SHAPES:
+        for repeat in range(3):
+            problem = count_for(f"{seed} {repeat}", shape, 0.05)
+            for core in Integral(carlson_integrand(*problem)).reduced.cores:
+                chosen = Job(core, [()], Request()).plan
+                if not 0.01 < chosen.seconds < 2:
+                    continue
+                rivals = [
+                    p for p in proposals(core, [()], Request()) if p.seconds < 15 * chosen.seconds
+                ]
+                times = [measure(plan.run, bool, 10).seconds or 10 for plan in (chosen, *rivals)]
+                regrets.append(times[0] / min(times))
+                errors.append(times[0] / chosen.seconds)
+    print(
+        f"planner, {len(regrets)} problems: {sum(r > 2 for r in regrets)} choices over twice the "
+        f"best (worst {max(regrets):.1f}); time / estimate from {min(errors):.2f} to "
+        f"{max(errors):.2f}, median {median(errors):.2f}"
+    )
+
+
+def _on_two_cores(problem):
+    from loky import ProcessPoolExecutor
+
+    started = perf_counter()
+    with ProcessPoolExecutor(2) as executor:
+        sb.carlson_r(*problem, budget=600, executor=executor)
+        return Seconds(perf_counter() - started)
+
+
+def cores():
+    for method, problem in LONG_JOBS.items():
+        one = measure(partial(sb.carlson_r, *problem, budget=600), bool, 600)
+        two = measure(partial(_on_two_cores, problem), bool, 600)
+        print(
+            f"{method}: {one.seconds:.1f} s and {one.megabytes:.0f} MB on one core, "
+            f"{two.seconds:.1f} s on two, {one.seconds / two.seconds:.2f} times faster"
+        )
+
+
+def growth(path, limit):
+    """Time against N. Each tool goes on until it passes the limit."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, 3.8), layout="constrained")
+    panels = figure.subplots(1, 3, sharey=True)
+    for axes, family in zip(panels, ("linkage", "theta", "generic3"), strict=True):
+        tools = {
+            "symbayes, exact": sb.carlson_r,
+            "symbayes, 10 digits": partial(sb.carlson_r, digits=10),
+        }
+        for label, tool in (tools | exact_peers([1])).items():
+            points = []
+            for multiple in (round(10 ** (power / 2)) for power in range(13)):
+                problem = workloads.named(f"{family}_x{multiple}")
+                timing = measure(partial(tool, *problem), partial(_agrees, problem), limit)
+                if timing.verdict != "right":
+                    break
+                points.append((sum(problem[2]), timing.seconds))
+            axes.loglog(
+                *(zip(*points, strict=True) if points else ([], [])), marker=".", label=label
+            )
+        axes.set(title=family, xlabel="observations")
+    panels[0].set_ylabel("seconds")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
+    figure.savefig(path, dpi=100)
+
+
+def _agrees(problem, value):
+    import sympy
+
+    expected = sympy.Float(sb.carlson_r(*problem, digits=12), 20)
+    return close(expected, sympy.sympify(value).evalf(20))

@@ -1,0 +1,59 @@
+"""Timing one call in a process of its own, so that its memory shows and it can be stopped."""
+
+import multiprocessing
+import os
+import resource
+import signal
+from contextlib import suppress
+from time import perf_counter
+from typing import NamedTuple
+
+_ADDRESS_SPACE = 12e9
+_REPEAT_BELOW = 0.03
+
+
+class Seconds(float):
+    """What a peer returns when it keeps its own clock."""
+
+
+class Timing(NamedTuple):
+    seconds: float | None
+    megabytes: float
+    verdict: str
+
+
+def measure(run, check, limit):
+    """Wall time. A call of a few milliseconds is repeated, and the quickest counts."""
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("fork").Process(target=_child, args=(run, check, theirs))
+    process.start()
+    theirs.close()
+    seconds, megabytes, verdict = None, 0.0, f"over {limit:g} s"
+    try:
+        if ours.poll(limit):
+            seconds, megabytes = ours.recv()
+            verdict = ours.recv()
+    except EOFError:
+        verdict = "failed"
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.join()
+    return Timing(seconds, megabytes, verdict)
+
+
+def _child(run, check, pipe):
+    os.setpgrp()
+    resource.setrlimit(resource.RLIMIT_DATA, (int(_ADDRESS_SPACE),) * 2)
+    times = []
+    try:
+        while not times or (min(times) < _REPEAT_BELOW and len(times) < 7):
+            started = perf_counter()
+            value = run()
+            times.append(value if isinstance(value, Seconds) else perf_counter() - started)
+    except Exception as error:
+        pipe.send((None, 0.0))
+        pipe.send(f"failed: {error!r:.80}")
+        return
+    pipe.send((float(min(times)), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3))
+    pipe.send("right" if isinstance(value, Seconds) or check(value) else "WRONG")
