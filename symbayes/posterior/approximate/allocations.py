@@ -82,7 +82,7 @@ class Allocations:
         polynomial, n = factor[0], int(factor[1])
         position = {column: j for j, column in enumerate(columns)}
         self._spend(n)
-        log_factorial = np.array([lgamma(k + 1) for k in range(n + 1)])
+        log_factorial = _log_rising(1, np.arange(n + 1))
         exponents = np.zeros((1, len(columns)), np.int64)
         weights, remaining = log_factorial[-1:], np.array([n])
         for index, (monomial, c) in enumerate(polynomial.terms.items(), 1):
@@ -150,7 +150,7 @@ def _log_rising(start: float, degrees: Array) -> Array:
     """log Gamma(start + degree) / Gamma(start)."""
     least = int(degrees.min())
     steps = np.log(start + np.arange(least, degrees.max()))
-    return lgamma(start + least) - lgamma(start) + np.cumsum([0, *steps])[degrees - least]
+    return lgamma(start + least) - lgamma(start) + np.r_[0, steps.cumsum()][degrees - least]
 
 
 def _merged(left: Array, right: Array, weights: Array) -> tuple[Array, Array, Array, Array, Array]:

@@ -127,11 +127,8 @@ class Density:
     def _evaluate(self, logs: Array) -> tuple[Array, Array, Array]:
         return self.factors.shares(self.exponents(logs) + self._log_coefficients, self._signs)
 
-    def factor_sizes(self, logs: Array) -> Array:
-        return self._evaluate(logs)[0]
-
     def __call__(self, logs: Array) -> Array:
-        return self.powers @ self.factor_sizes(logs)
+        return self.powers @ self._evaluate(logs)[0]
 
     def with_gradient(self, logs: Array) -> tuple[Array, Array]:
         sizes, _, shares = self._evaluate(logs)

@@ -23,7 +23,7 @@ from symbayes.posterior.distribution import Distribution
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Draws:
-    """Every estimate is a number with a ``standard_error``. ``draws[of]`` is the draws of ``of``."""
+    """Every estimate has a ``standard_error``. ``draws[of]`` is the array of draws."""
 
     _distribution: Distribution
     _size: int

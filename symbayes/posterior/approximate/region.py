@@ -33,7 +33,7 @@ def posterior_factors(part: Part, space: Space) -> Product:
 
 
 class Coordinates:
-    """Each variable as an affine form in the ``free`` ones. The first in ``order`` are solved for."""
+    """Each variable as an affine form in the ``free`` ones. ``order`` says which to solve for."""
 
     def __init__(self, order: Sequence[str], constraints: Constraints) -> None:
         if not all(isinstance(c, fmpq) for row in constraints for c in row.values()):
