@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from heapq import heapify, heappop, heappush
 from itertools import combinations
-from math import comb
+from math import comb, prod
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,6 +26,7 @@ Terms: TypeAlias = dict[Monomial, Scalar]
 
 # A linear form has up to 2^(size - 1) terms in the shares of a block.
 _LARGEST_TREE = 9
+_MOST_TERMS = 20_000
 
 
 def problems(core: Integrand, queries: Sequence[Product]) -> Iterator[Problem]:
@@ -35,15 +36,26 @@ def problems(core: Integrand, queries: Sequence[Product]) -> Iterator[Problem]:
         allowed = [i for i, block in enumerate(core.blocks) if _suits_gamma(core, block)]
     large = [i for i, block in enumerate(core.blocks) if len(block) > _LARGEST_TREE]
     if set(large) <= set(allowed):
-        expanded = [expand(query) for query in queries]
         for gammas in [large] if large == allowed else [large, allowed]:
-            yield _Change(core, gammas).problem(expanded)
+            if _stays_small(core, gammas):
+                yield _Change(core, gammas).problem([expand(query) for query in queries])
+
+
+def _stays_small(core: Integrand, gammas: Collection[int]) -> bool:
+    """No factor can have very many terms in the shares. One that does links too many axes."""
+    trees = {name: i for i, block in enumerate(core.blocks) if i not in gammas for name in block}
+    for f, _ in core.factors:
+        blocks = [core.blocks[i] for i in {trees[name] for name in f.variables if name in trees}]
+        if prod((f.degree(block) + 1) ** (len(block) - 1) for block in blocks) > _MOST_TERMS:
+            return False
+    return True
 
 
 def _suits_gamma(core: Integrand, block: Block) -> bool:
     return len(block) > 2 and all(
         len({sum(e for name, e in monomial if name in block) for monomial in f.terms}) == 1
         for f, _ in core.factors
+        if not f.variables.isdisjoint(block)
     )
 
 
@@ -75,10 +87,11 @@ class _Change:
     def _split(self, block: Block) -> None:
         """Join first the variables that the heavier factors treat alike."""
         groups, mass = {name: [name] for name in block}, dict(block)
-        weights = [abs(float(to_ball(power))) for _, power in self.factors]
+        inside = [i for i, each in enumerate(self.supports) if not each.isdisjoint(block)]
+        weights = [abs(float(to_ball(self.factors[i][1]))) for i in inside]
 
         def difference(pair: tuple[str, str]) -> float:
-            counts = [(pair[0] in each) + (pair[1] in each) for each in self.supports]
+            counts = [len(self.supports[i].intersection(pair)) for i in inside]
             return sum(w * (0, 1, -1)[count] for w, count in zip(weights, counts, strict=True))
 
         while len(groups) > 1:
@@ -89,17 +102,18 @@ class _Change:
             groups[left] += groups.pop(right)
             self.low[right] = mass[left]
             self.total[right] = mass[left] = mass[left] + mass[right]
-            for i, (terms, power) in enumerate(self.factors):
+            for i in inside:
+                terms, power = self.factors[i]
                 if self.supports[i] & {left, right}:
                     self.supports[i].add(left)
                     terms, degree = _join(terms, left, right)
                     self.factors[i] = terms, power
                     self.total[right] += power * degree
         (root,) = groups
-        for i, (terms, power) in enumerate(self.factors):
-            if root in self.supports[i]:
-                rest = ((tuple(p for p in m if p[0] != root), c) for m, c in terms.items())
-                self.factors[i] = Polynomial.collect(rest).terms, power
+        for i in inside:
+            terms, power = self.factors[i]
+            rest = ((tuple(p for p in m if p[0] != root), c) for m, c in terms.items())
+            self.factors[i] = Polynomial.collect(rest).terms, power
 
     def problem(self, queries: Sequence[Polynomial]) -> Problem:
         factors = [each for factor in self.factors if (each := self._tidy(*factor))]

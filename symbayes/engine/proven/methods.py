@@ -11,14 +11,16 @@ import numpy as np
 from flint import arb, ctx
 
 from symbayes.engine.integrand import Integrand, Product, is_count
+from symbayes.engine.parallel import is_shared_out, spread
 from symbayes.engine.plan import NotApplicable, Plan
 from symbayes.engine.proven.coordinates import problems
 from symbayes.engine.proven.decay import envelope
 from symbayes.engine.proven.grid import GaussRule, Grid
-from symbayes.engine.proven.moments import key_sums
+from symbayes.engine.proven.moments import box_sums
+from symbayes.engine.proven.packing import pack, run_packed, unpack
 from symbayes.engine.proven.problem import Box, Problem
 from symbayes.engine.proven.search import LARGEST_BOX, first_cells, search, survey_seconds
-from symbayes.engine.proven.tables import OutOfRange, ball_chain, float_chain
+from symbayes.engine.proven.tables import OutOfRange
 from symbayes.engine.request import Request, Value
 from symbayes.numbers.balls import to_ball
 
@@ -30,6 +32,8 @@ _PRICES = {
 }
 # Past this the doubles that steer the search cannot tell one node from the next.
 _LARGEST = 1e18
+# The most axes in one table: 16 cannot be afforded even with a few nodes on each.
+_WIDEST = 15
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
@@ -47,7 +51,8 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
             return
         if size > _LARGEST or not all(to_ball(b) > 1 / _LARGEST for b in core.parameters.values()):
             return
-        jobs = [_Job(Grid(p, request.bits, outline), request) for p in problems(core, queries)]
+        narrow = [each for each in problems(core, queries) if each.width <= _WIDEST]
+        jobs = [_Job(Grid(each, request.bits, outline), request) for each in narrow]
         plans = [plan for job in jobs for plan in job.plans()]
     yield from plans
 
@@ -68,8 +73,9 @@ class _Job:
         self.slower = 1 + (self.precision / 500) ** 1.6
         self.target = 2.0 ** (1 - min(grid.bits, 200))
         self.passes = _passes(self.problem)
-        count = sum(abs(each.n) for each in self.problem.powers)
-        self.kinds = self._kinds(1500 * len(grid.box) + 20 * min(count, 20 * sqrt(count)))
+        axes, count = len(grid.box), sum(abs(each.n) for each in self.problem.powers)
+        # The low end of the roundings that tables.py counts, in a wide box and in a narrow one.
+        self.kinds = self._kinds(1500 * axes + min(150 * count, 300 * axes * sqrt(count)))
 
     def _kinds(self, units: float) -> list[Any]:
         """The number types that would do if so many roundings add up, the fastest first."""
@@ -104,7 +110,7 @@ class _Job:
         zooms = 2 + log2(max(a / b for a, b in zip(whole, sizes, strict=True))) / 2
         seconds = min(self.seconds(whole), self.seconds(sizes) + zooms * look)
         seconds += min(self.grid.nats, 100) ** 2 * 2e-6 * min(len(sizes), 6)
-        widest = max(len(each.scope) for each in self.problem.buckets)
+        widest = self.problem.width
         size = self.bytes(sizes, self.kinds[0])
         if widest == len(sizes):
             size = min(size, self.bytes([LARGEST_BOX ** (1 / widest)] * widest, self.kinds[0]))
@@ -123,7 +129,7 @@ class _Job:
         """The nodes that a single bell covers, and more if it leans on an end of the axis."""
         axis = self.problem.axes[i]
         leans = any(to_ball(axis.order(side)) < 3 for side in axis.sides)
-        return int(self.grid.nats * (1.3 if leans else 0.9))
+        return int(self.grid.nats * (1.5 if leans else 1.1))
 
     def run(self, patience: float) -> list[Value]:
         with ctx.workprec(self.precision), np.errstate(under="ignore"):
@@ -143,15 +149,15 @@ class _Job:
         """In the fastest number type whose rounding turns out small enough."""
         budget, sizes = self.request.budget, [self.grid.sizes(box) for box in boxes]
         kinds, best = self.kinds, None
-        ends = 5e-7 * self.slower * max(map(self.grid.folded, boxes))
+        spent = 5e-7 * self.slower * max(map(self.grid.folded, boxes))
         while kinds:
             kind, *kinds = kinds
-            if ends + sum(self.seconds(each, kind) for each in sizes) > budget.seconds or any(
-                self.bytes(each, kind) > budget.bytes for each in sizes
-            ):
+            seconds = sum(self.seconds(each, kind) for each in sizes)
+            spent += seconds
+            if spent > budget.seconds or max(self.bytes(s, kind) for s in sizes) > budget.bytes:
                 break
             try:
-                sums, error = self._sum_in(boxes, kind)
+                sums, error = self._sum_in(boxes, kind, seconds)
             except OutOfRange:
                 continue
             if error <= self.target:
@@ -164,17 +170,20 @@ class _Job:
             raise NotApplicable("quadrature to this precision would exceed the budget")
         return best
 
-    def _sum_in(self, boxes: list[Box], kind: Any) -> tuple[list[arb], float]:
-        sums = [arb(0)] * len(self.problem.keys)
-        for done, box in enumerate(boxes):
-            self.request.report("quadrature", done / len(boxes))
-            points = self.grid.points(box)
-            if kind is object:
-                chain = ball_chain(self.problem, points)
-            else:
-                chain = float_chain(self.problem, points, kind)
-            parts = key_sums(self.problem, points, chain, kind)
-            sums = [a + b for a, b in zip(sums, parts, strict=True)]
+    def _sum_in(self, boxes: list[Box], kind: Any, seconds: float) -> tuple[list[arb], float]:
+        if len(boxes) > 1 and is_shared_out(seconds, self.request):
+            pieces = [(pack((self.problem, self.grid.points(box), kind)),) for box in boxes]
+            work = partial(run_packed, box_sums, self.precision)
+            parts = list(map(unpack, spread(work, pieces, seconds, self.request, "quadrature")))
+        else:
+            parts = spread(
+                lambda box: box_sums(self.problem, self.grid.points(box), kind),
+                [(box,) for box in boxes],
+                0,
+                self.request,
+                "quadrature",
+            )
+        sums = [sum(column, arb(0)) for column in zip(*parts, strict=True)]
         return sums, 0.0 if kind is object else max(float(each.rad() / each.mid()) for each in sums)
 
 

@@ -10,11 +10,18 @@ from flint import arb
 
 from symbayes.engine.proven.grid import Nodes
 from symbayes.engine.proven.problem import Key, Problem
-from symbayes.engine.proven.tables import Chain, to_array, to_exact
+from symbayes.engine.proven.tables import Chain, ball_chain, float_chain, to_array, to_exact
 
 
-def key_sums(problem: Problem, points: list[Nodes], chain: Chain, kind: Any) -> list[arb]:
-    """The sum over the box for each of the problem's keys."""
+def box_sums(problem: Problem, points: list[Nodes], kind: Any) -> list[arb]:
+    """The sum over a box for each key, in a floating type or (with ``object``) in balls."""
+    with np.errstate(under="ignore"):
+        if kind is object:
+            return _key_sums(problem, points, ball_chain(problem, points), kind)
+        return _key_sums(problem, points, float_chain(problem, points, kind), kind)
+
+
+def _key_sums(problem: Problem, points: list[Nodes], chain: Chain, kind: Any) -> list[arb]:
     buckets = problem.buckets
     messages: dict[tuple[int, Key], np.ndarray] = {}
 

@@ -186,6 +186,10 @@ class Problem:
                 children[scope[1]].append(i)
         return buckets
 
+    @property
+    def width(self) -> int:
+        return max(len(each.scope) for each in self.buckets)
+
     def bucket_entries(self, sizes: Sequence[int]) -> list[float]:
         return [prod(float(sizes[axis]) for axis in each.scope) for each in self.buckets]
 

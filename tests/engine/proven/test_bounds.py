@@ -13,9 +13,9 @@ from symbayes.engine.proven.coordinates import problems
 from symbayes.engine.proven.decay import envelope
 from symbayes.engine.proven.gauss import gauss_rule
 from symbayes.engine.proven.grid import Grid
-from symbayes.engine.proven.moments import key_sums
+from symbayes.engine.proven.moments import box_sums
 from symbayes.engine.proven.survey import survey
-from symbayes.engine.proven.tables import ball_chain, float_chain, to_exact
+from symbayes.engine.proven.tables import to_exact
 
 
 @pytest.fixture(autouse=True)
@@ -50,9 +50,9 @@ def test_floating_point_holds_the_sum_in_balls(seed):
     grid = Grid(problem, 20, None)
     box = tuple((max(a, b - 12), b) for a, b in survey(grid, grid.box, 16).trim(-1e9)[0])
     points = grid.points(box)
-    sums = key_sums(problem, points, ball_chain(problem, points), object)
+    sums = box_sums(problem, points, object)
     for kind in np.float64, np.longdouble:
-        rounded = key_sums(problem, points, float_chain(problem, points, kind), kind)
+        rounded = box_sums(problem, points, kind)
         assert all(a.contains(b) for a, b in zip(rounded, sums, strict=True))
 
 

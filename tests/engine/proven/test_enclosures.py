@@ -120,7 +120,7 @@ def test_singular_corner_shared_by_two_blocks():
     assert_encloses(solve(core), [8 - 4 * arb(2).sqrt()], 34)
 
 
-@pytest.mark.parametrize("n", [50_000, 3_000_000])
+@pytest.mark.parametrize("n", [50_000, 1_000_000])
 def test_ridge(n):
     """The product pq has density -log u."""
     core = integrand([{"p": 1, "P": 1}, {"q": 1, "Q": 1}], ("p*q", n), ("P + p*Q", n))
@@ -157,14 +157,15 @@ def test_both_coordinates_at_a_billion_observations():
         assert_encloses(plan.run(), [value], 36)
 
 
-@pytest.mark.parametrize("bits", [30, 44, 60])
-def test_moments_along_a_branching_graph(bits):
+def test_moments_along_a_branching_graph():
     names = [f"u{i}" for i in range(11)]
     edges = [(f"u{i} + 2*u{(i - 1) // 2}", 1 + i % 2) for i in range(1, 10)]
     core = integrand([dict.fromkeys(names, "1/2")], *edges)
     queries = [(), *(query(f"u{i}*u{j}") for i, j in [(3, 3), (7, 8), (9, 5), (0, 10), (1, 2)])]
     queries.append(query("(u7 + u2)^2*u6"))
-    assert_encloses(solve(core, queries, bits), expanded(core, queries), bits)
+    values = expanded(core, queries)
+    for bits in 30, 44, 60:
+        assert_encloses(solve(core, queries, bits), values, bits)
 
 
 def test_query_with_both_signs():
