@@ -163,7 +163,7 @@ def check(
         raise InputError("check takes a posterior first, and then the draws or numbers")
     if _are_numbers(answers):
         digits = read_digits(digits)
-        agreements = [_agreement(posterior, *each, digits) for each in answers.items()]
+        agreements = [_agreement(posterior, q, value, digits) for q, value in answers.items()]
         return NumbersReport(agreements, digits)
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"level must be between 0 and 1, not {level!r}")

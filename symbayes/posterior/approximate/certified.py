@@ -231,7 +231,7 @@ def _fraction(value: Any) -> Fraction:
 def _simple(value: Any, largest_denominator: int | None = None) -> fmpq:
     """A nearby fraction: by default, to about twelve digits."""
     exact = _fraction(value)
-    fraction = exact.limit_denominator(largest_denominator or int(1e6 / min(1, exact)))
+    fraction = exact.limit_denominator(largest_denominator or int(1e6 / min(1.0, float(exact))))
     return fmpq(fraction.numerator, fraction.denominator)
 
 

@@ -110,7 +110,7 @@ class Laplace:
                 )
         return float(mean), np.concatenate(spread)
 
-    def _each(self, of: Any, answer: Callable[[float, Array], float]) -> Any:
+    def _each(self, of: Any, answer: Callable[[float, Array], Any]) -> Any:
         selection = self._distribution.select(of)
         return selection.wrap([float(answer(*self._linearised(f))) for f in selection.polynomials])
 

@@ -80,7 +80,7 @@ class Hamiltonian(Mover):
         """A small parameter makes a tail too long for leapfrog steps: propose from the base."""
         blocks, count = self._blocks, logs.shape[1]
         scales = log_gammas(np.repeat(blocks.sum(self._b), count, axis=1), rng)
-        small = self._b < 0.5
+        small: Array = np.less(self._b, 0.5)
         redrawn = small & (rng.random(logs.shape) < small.sum() ** -rng.random(count))
         fresh = log_gammas(np.repeat(self._b, count, axis=1), rng)
         proposal = blocks.normalised(np.where(redrawn, fresh, logs + scales[blocks.of]))

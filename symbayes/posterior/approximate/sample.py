@@ -6,16 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from math import hypot
+from math import hypot, lgamma, log, sqrt
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from flint import ctx
+from flint import ctx, fmpq
 
 from symbayes.engine.factoring import has_negative_term
 from symbayes.engine.integral import zero_integral
-from symbayes.engine.integrand import Integrand
+from symbayes.engine.integrand import Block, Integrand
 from symbayes.engine.plan import NotApplicable
 from symbayes.engine.proven.decay import envelope
 from symbayes.engine.request import Request
@@ -28,7 +28,7 @@ from symbayes.posterior.approximate.draws import Draws
 from symbayes.posterior.approximate.estimates import RUNS
 from symbayes.posterior.approximate.moves import Hamiltonian, Walk
 from symbayes.posterior.approximate.region import Region, posterior_factors, variables_of
-from symbayes.posterior.approximate.tempering import temper
+from symbayes.posterior.approximate.tempering import Tempered, temper
 from symbayes.posterior.distribution import Distribution, PosteriorPiece
 from symbayes.posterior.specification import Part
 
@@ -144,7 +144,7 @@ def _draw_piece(
             found, log_mean = allocations.draw(n, rng), allocations.log_mean
         except NotApplicable:
             _check_converges(core)
-            found, log_mean, error = temper(Hamiltonian(core), n, rng, request)
+            found, log_mean, error = _temper_core(core, n, rng, request)
             drawn.independent = False
             drawn.relative_error = hypot(drawn.relative_error, error)
         drawn.log_mass += log_mean
@@ -153,6 +153,24 @@ def _draw_piece(
     point = {name: np.exp(sum(logs[step] for step in reduced.path(name))) for name in names}
     drawn.pieces.append((slice(None), piece.variables, point))
     return drawn
+
+
+def _temper_core(core: Integrand, n: int, rng: np.random.Generator, request: Request) -> Tempered:
+    """Start from the core's own Dirichlets or, where they lie far from the mass, from flat ones."""
+    mover, b = Hamiltonian(core), {name: to_float(b) for name, b in core.parameters.items()}
+    distance = mover.tilt(mover.start(200, rng)).std()
+    if distance < sqrt(core.dimension / 2) * log(2 + sum(b.values())) + 3:
+        return temper(mover, n, rng, request)
+    flat = tuple({v: fmpq(1) if b[v] > 1 else x for v, x in each.items()} for each in core.blocks)
+    kernel = [(Polynomial.variable(v), x - 1) for v, x in core.parameters.items() if b[v] > 1]
+    found = temper(Hamiltonian(Integrand(flat, (*kernel, *core.factors))), n, rng, request)
+    shift = sum(map(_log_beta, flat)) - sum(map(_log_beta, core.blocks))
+    return found._replace(log_mean=found.log_mean + shift)
+
+
+def _log_beta(block: Block) -> float:
+    b = [to_float(each) for each in block.values()]
+    return sum(map(lgamma, b)) - lgamma(sum(b))
 
 
 def _check_converges(core: Integrand) -> None:

@@ -54,7 +54,7 @@ def temper(mover: Mover, n: int, rng: np.random.Generator, request: Request) -> 
                 "drawing took ten times the budget. The posterior may be improper; "
                 "if not, give a larger budget=, or use laplace()"
             )
-    sweeps = []
+    sweeps: list[Array] = []
     for _ in range(-(-n // (RUNS * size))):
         for _ in range(moves if sweeps else 2 * moves):
             logs = mover.move(logs, 1, rng)
