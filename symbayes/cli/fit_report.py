@@ -21,6 +21,11 @@ class Quantity(NamedTuple):
     numbers: dict[str, Any]
 
 
+def _error(value: Any) -> str | None:
+    """The standard error of an estimate."""
+    return decimal_text(value.standard_error, 2) if hasattr(value, "standard_error") else None
+
+
 @dataclass(frozen=True)
 class Report:
     file: ModelFile
@@ -86,6 +91,8 @@ class Report:
         columns |= {
             key: [self._shown(q.numbers.get(key), digits) for q in quantities] for key in keys
         }
+        if self.approximation == "sample":
+            columns["error of mean"] = [_error(q.numbers["mean"]) for q in quantities]
         exact = [self._exact(q.numbers["mean"]) for q in quantities]
         if any(exact) and (self.in_full or not with_singles):
             columns["exact mean"] = exact
@@ -96,6 +103,7 @@ class Report:
         singles = [
             f"{terminal_text(name)} = "
             + (exact_text(value) if is_symbolic(value) else decimal_text(value, self._digits))
+            + (f" ± {error}" if (error := _error(value)) else "")
             + (f" = {exact}" if (exact := self._exact(value)) else "")
             for name, value in self._singles().items()
         ]
@@ -112,7 +120,8 @@ class Report:
         def number(value: Any) -> dict[str, str | None]:
             digits = self.digits or JSON_DIGITS
             decimal = None if is_symbolic(value) else decimal_text(value, digits)
-            return {"exact": exact_text(value), "decimal": decimal}
+            error = {"standard_error": _error(value)} if _error(value) else {}
+            return {"exact": exact_text(value), "decimal": decimal, **error}
 
         return {
             "format": 1,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -23,9 +24,12 @@ Query: TypeAlias = Callable[..., Any]
 
 # Exact work of a second may be estimated at several.
 _QUICK_SECONDS = 3
-# Two more than are shown, so that the last digit shown is rounded well.
+# Where the budget allows, two more than are shown, so that the last digit shown is rounded well.
 _DIGITS = SHOWN_DIGITS + 2
-_VECTORS = {"fixed-ratio": ("theta", "lambda", "psi"), "censored": ("theta",)}
+_VECTORS: dict[str, Sequence[Any]] = {
+    "fixed-ratio": ("theta", "lambda", "psi"),
+    "censored": ("theta",),
+}
 
 
 @dataclass
@@ -43,10 +47,11 @@ class Route:
             return query(self.posterior, self.digits)
         budget = self.posterior.request.budget
         quick = replace(budget, seconds=min(budget.seconds, _QUICK_SECONDS))
-        try:
+        with suppress(TooExpensiveError, NoExactFormError):
             return query(self.posterior.with_budget(quick), None)
-        except (TooExpensiveError, NoExactFormError):
+        with suppress(TooExpensiveError):
             return query(self.posterior, _DIGITS)
+        return query(self.posterior, SHOWN_DIGITS)
 
     def values(self, compute: Compute) -> list[Any]:
         def query(posterior: Posterior, digits: int | None) -> list[Any]:

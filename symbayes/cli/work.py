@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from symbayes.errors import InputError
+from symbayes.errors import InputError, TooExpensiveError
 from symbayes.numbers.text import require, terminal_text
 
 _PATIENCE_SECONDS = 0.5
@@ -26,14 +26,24 @@ def _interruptible() -> Iterator[None]:
 
 @contextmanager
 def local_workers(jobs: int) -> Iterator[Any]:
+    from concurrent.futures import BrokenExecutor
+
     from loky import ProcessPoolExecutor
 
+    class Workers(ProcessPoolExecutor):
+        def submit(self, *arguments: Any, **options: Any) -> Any:
+            future = super().submit(*arguments, **options)
+            # loky fails to kill its workers if it meets a cancelled future.
+            future.cancel = lambda: False
+            return future
+
     # The workers leave Ctrl-C to this process, and so print no tracebacks.
-    ignore = (signal.SIGINT, signal.SIG_IGN)
-    executor = ProcessPoolExecutor(jobs, initializer=signal.signal, initargs=ignore)
+    executor = Workers(jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
     try:
         with _interruptible():
             yield executor
+    except BrokenExecutor:
+        raise TooExpensiveError("a worker died, perhaps out of memory: use fewer --jobs") from None
     finally:
         executor.shutdown(kill_workers=True)
 

@@ -13,11 +13,13 @@ from symbayes.files.grid import Grid, read_grid
 from symbayes.files.trimming import trimmed
 from symbayes.numbers.labelled import read_labels
 from symbayes.numbers.text import quoted
+from symbayes.reference.columns import Output
 
 
-def read_draws(paths: Iterable[str | Path]) -> dict[str, numpy.ndarray]:
+def read_draws(paths: str | Path | Iterable[str | Path]) -> Output:
     """For each numeric column, chains x draws. A file is a chain, unless it has a chain column."""
-    chains = [chain for path in paths for chain in _read_chains(path)]
+    files = [paths] if isinstance(paths, str | Path) else paths
+    chains = [chain for path in files for chain in _read_chains(path)]
     if not chains:
         raise InputError("there are no files of draws")
     first, columns = chains[0]
@@ -30,7 +32,7 @@ def read_draws(paths: Iterable[str | Path]) -> dict[str, numpy.ndarray]:
             raise InputError(
                 f"chains must be equally long: {first} has {lengths[0]} draws, {name} {lengths[1]}"
             )
-    return {column: numpy.array([chain[column] for _, chain in chains]) for column in columns}
+    return Output({name: numpy.array([chain[name] for _, chain in chains]) for name in columns})
 
 
 def _read_chains(path: str | Path) -> list[tuple[str, dict[str, numpy.ndarray]]]:

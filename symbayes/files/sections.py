@@ -139,7 +139,7 @@ class Section:
         value = self.values.get(key)
         if type(value) is not str:
             return None
-        path = str(self.folder / value)
+        path = value if value == "-" else str(self.folder / value)
         self.inputs.append(Path(split_sheet(path)[0]))
         return path
 

@@ -1,9 +1,12 @@
 import json
+import os
 import subprocess
 import sys
+import time
 from fractions import Fraction
 from pathlib import Path
 
+import psutil
 import pytest
 import sympy
 from click.testing import CliRunner
@@ -69,6 +72,13 @@ def test_tables_give_beta_moments():
     assert data["lambda_2"]["mean"] == {"exact": None, "decimal": "0.375" + "0" * 27}
 
 
+@pytest.mark.parametrize("counts", ["zeros.csv", "-"])
+def test_counts_replace_those_of_a_model_file(counts):
+    Path("zeros.csv").write_text("0,0,0,0,0,0,0")
+    text = fit("example-4.2", "--counts", counts, "--of", "theta_1", input="0,0,0,0,0,0,0")
+    assert "1/4\n" in text
+
+
 def test_large_counts_get_proven_digits_unless_exact_ones_are_demanded():
     Path("large.toml").write_text(LINKAGE.format(10**9, 10**9, 0).replace("2 + p", "1 + 3*p"))
     text = fit("large.toml")
@@ -92,6 +102,7 @@ def test_an_approximation_says_so(method):
     data = found("c.toml", "--approximate", method)
     assert data["method"] == method and data["theta_1"]["mean"]["exact"] is None
     assert float(data["theta_1"]["mean"]["decimal"]) == pytest.approx(0.75, abs=0.005)
+    assert ("standard_error" in data["theta_1"]["mean"]) == (method == "sample")
 
 
 def test_symbols_give_formulas():
@@ -157,6 +168,15 @@ def test_workers_change_nothing():
     assert fit("example-4.2", "--jobs", 2) == fit("example-4.2")
     with work.local_workers(2) as executor:
         assert list(executor.map(abs, [-1, 2])) == [1, 2]
+
+
+def test_an_interruption_ends_the_workers():
+    with pytest.raises(KeyboardInterrupt), work.local_workers(1) as executor:
+        worker = executor.submit(os.getpid).result()
+        futures = [executor.submit(time.sleep, 600) for _ in range(9)]
+        futures[-1].cancel()
+        raise KeyboardInterrupt
+    assert not psutil.pid_exists(worker)
 
 
 def test_a_cluster_is_reached_by_its_address():
