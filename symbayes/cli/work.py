@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import signal
 import time
 from collections.abc import Iterator
@@ -50,6 +51,8 @@ def local_workers(jobs: int) -> Iterator[Any]:
 
 @contextmanager
 def cluster(address: str) -> Iterator[Any]:
+    if not re.fullmatch(r"\w+://\S+|\S+:\d+", address):
+        raise InputError("--scheduler: give an address of the form tcp://HOST:PORT")
     distributed = require("distributed", "cluster")
     try:
         client = distributed.Client(address, timeout=5, set_as_default=False)

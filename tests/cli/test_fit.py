@@ -151,6 +151,7 @@ def test_explain_computes_nothing():
         ("small.toml --digits 0", "--digits"),
         ("small.toml --digits 5 --exact", "at most one"),
         ("small.toml --budget nan", "positive"),
+        ("small.toml --scheduler tcp://", "tcp://HOST:PORT"),
         ("small.toml --plot p.bmp", ".png"),
     ],
 )
