@@ -17,6 +17,7 @@ from symbayes.engine.integrand import Integrand
 from symbayes.engine.plan import NotApplicable
 from symbayes.errors import ImproperError
 from symbayes.numbers.balls import to_ball
+from symbayes.numbers.polynomial import Polynomial
 
 _MOST_RAYS = 200_000
 # Below this bound on a determinant, elimination in doubles cannot misplace it by a half.
@@ -31,10 +32,14 @@ def envelope(core: Integrand) -> tuple[arb, float]:
         np.array([[dict(monomial).get(name, 0) for name in names] for monomial in f.terms])
         for f, _ in core.factors
     ]
-    powers = [power for _, power in core.factors]
-    rays = _rays(core, [e for e, n in zip(exponents, powers, strict=True) if to_ball(n) < 0])
+    poles = [
+        rows
+        for rows, (f, n) in zip(exponents, core.factors, strict=True)
+        if to_ball(n) < 0 and _may_vanish(f, core)
+    ]
+    rays = _rays(core, poles)
     orders = np.column_stack([rays, *((rays @ each.T).min(axis=1) for each in exponents)])
-    weights = [*parameters.values(), *powers]
+    weights = [*parameters.values(), *(power for _, power in core.factors)]
     rates = []
     for ray, row in zip(rays.tolist(), orders.tolist(), strict=True):
         decay = to_ball(sum((w * k for w, k in zip(weights, row, strict=True) if k), fmpq(0)))
@@ -60,10 +65,21 @@ def envelope(core: Integrand) -> tuple[arb, float]:
     return height.upper(), rate
 
 
+def _may_vanish(f: Polynomial, core: Integrand) -> bool:
+    """It cannot if at every corner of its simplices one of its terms is positive."""
+    blocks = [block for block in core.blocks if not f.variables.isdisjoint(block)]
+    supports = {frozenset(name for name, _ in monomial) for monomial in f.terms}
+    return prod(map(len, blocks)) * len(supports) > _MOST_RAYS or not all(
+        any(support.issubset(corner) for support in supports) for corner in product(*blocks)
+    )
+
+
 def _rays(core: Integrand, negative: list[np.ndarray]) -> np.ndarray:
     """Integer directions, zero somewhere in each block, that include every edge of the cones."""
     sizes = [len(block) for block in core.blocks]
     count, dimension = sum(sizes), core.dimension
+    if not negative:
+        return np.eye(count, dtype=int)[np.repeat(sizes, sizes) > 1]
     steps = [a - b for each in negative for a, b in combinations(each, 2)]
     walls = _directions(np.vstack([np.eye(count, dtype=int), *steps]))
     starts = np.cumsum([0, *sizes[:-1]])

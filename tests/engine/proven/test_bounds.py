@@ -13,7 +13,9 @@ from symbayes.engine.proven.coordinates import problems
 from symbayes.engine.proven.decay import envelope
 from symbayes.engine.proven.gauss import gauss_rule
 from symbayes.engine.proven.grid import Grid
+from symbayes.engine.proven.lattices import choose_lattice
 from symbayes.engine.proven.moments import box_sums
+from symbayes.engine.proven.problem import Axis
 from symbayes.engine.proven.survey import survey
 from symbayes.engine.proven.tables import to_exact
 
@@ -91,3 +93,17 @@ def test_a_survey_bounds_the_sum_beside_every_cut(factors, cells):
         for cut, below, above in zip(found.cuts[i], found.below[i], found.above[i], strict=True):
             assert np.log(line[: cut - first].sum() + 1e-300) <= max(below, -690)
             assert np.log(line[cut - first + 1 :].sum() + 1e-300) <= max(above, -690)
+
+
+@pytest.mark.parametrize("total", [None, 3, 40, 3000])
+@pytest.mark.parametrize("part", [fmpq(1, 1000), fmpq(1, 30), fmpq(1, 2)])
+def test_a_lattice_meets_its_bound_on_a_bare_density(total, part):
+    low = 1 + (total or 3000) * part
+    axis = Axis(low, total and fmpq(total), fmpq(0), 0, ())
+    lattice = choose_lattice(axis, 0, 16)
+    found = arb(0)
+    for k in range(lattice.index(-30), lattice.index(60 if total else 8)):
+        t, weight = lattice.node(k)
+        found += weight * (low * t - (total * t.exp().log1p() if total else t.exp())).exp()
+    true = arb(low).gamma() * (arb(total - low).gamma() / arb(total).gamma() if total else 1)
+    assert abs(found / true - 1) < arb(-16).exp()

@@ -205,3 +205,10 @@ def test_published_models(core, variable, constant, mean):
     """The values are from Gauss-Legendre rules at 200 bits, and from a binomial sum."""
     first = arb(constant) * arb(mean)
     assert_encloses(solve(core, [(), query(variable)]), [arb(constant), first], 34)
+
+
+def test_negative_powers_that_never_vanish_in_many_dimensions():
+    """Each p_i meets only q, and the mean of (1 + p q)^-2 over p is 1 / (1 + q)."""
+    blocks = [{f"p{i}": 1, f"P{i}": 1} for i in range(20)] + [{"q": 1, "Q": 1}]
+    core = integrand(blocks, *((f"1 + p{i}*q", -2) for i in range(20)))
+    assert_encloses(solve(core), [(1 - fmpq(1, 2**19)) / 19], 34)
