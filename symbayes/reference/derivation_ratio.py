@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
 import sympy
 from flint import fmpq
 
+from symbayes.engine.factoring import dehomogenise, homes_of
 from symbayes.engine.formulas.search import Search
 from symbayes.engine.formulas.sums import beta_product, integral_formula
 from symbayes.engine.formulas.tidy import tidy
-from symbayes.engine.integrand import Factor, Integrand
+from symbayes.engine.integrand import Block, Factor, Integrand
 from symbayes.models.fixed_ratio.model import FixedRatioExperiment
 from symbayes.models.fixed_ratio.priors import PolytopeDirichlet, ProductDirichlet
-from symbayes.numbers.polynomial import Polynomial
+from symbayes.numbers.polynomial import Monomial, Polynomial
 from symbayes.numbers.scalars import Scalar, to_sympy
 from symbayes.posterior.posterior import Posterior
 from symbayes.posterior.specification import Part
@@ -35,6 +37,8 @@ LAMBDA, THETA, RHO, COUNTS = map(letter, ("lambda", "theta", "rho", "r"))
 L_1, L_2 = letter("L_1"), letter("L_2")
 # With numeric counts of up to this total, an integral is shown multiplied out.
 _SMALL_TOTAL = 6
+# The chain has an integral for each row, so it stops sooner than a single formula would.
+_MOST_INDICES = 5
 
 
 class RatioWriter(Writer):
@@ -215,18 +219,19 @@ class RatioWriter(Writer):
         integrals = self.formulas["integrals"] = {}
         for t in reversed(range(len(rows))):
             factors = [f for group in (*likelihoods[t:], *priors[t:]) for f in group]
-            integrand, scale = _given(blocks, t, factors), sympy.Mul(*scales[t:])
-            left = subscript("I", rows[t])
-            found = self.attempt(step, left, partial(self._short, integrand, scale))
-            if found is not None:
-                integrals[rows[t]] = found
+            find = partial(self._short, *_given(blocks, t, factors), sympy.Mul(*scales[t:]))
+            found = self.attempt(step, subscript("I", rows[t]), find)
+            if found is None:
+                break
+            integrals[rows[t]] = found
         if rows[0] in integrals:
             factors = [f for group in (*likelihoods, *priors) for f in group]
             kernel = self.kernel(Integrand(blocks, tuple(factors)))
             self.formulas["density"] = kernel / sympy.Mul(*scales) / integrals[rows[0]]
 
-    def _short(self, integrand: Integrand, scale: sympy.Expr) -> sympy.Expr:
-        formula = integral_formula(integrand, Search(self.is_symbolic)) / scale
+    def _short(self, integrand: Integrand, meanings: dict, scale: sympy.Expr) -> sympy.Expr:
+        formula = integral_formula(integrand, Search(self.is_symbolic, _MOST_INDICES))
+        formula = formula.xreplace(meanings) / scale
         small = not self.is_symbolic and sum(self.counts) <= _SMALL_TOTAL
         return tidy(formula.doit()) if small else formula
 
@@ -317,12 +322,28 @@ def _by_block(form: Parametrization, factors: Sequence[Factor]) -> list[list[Fac
     return groups
 
 
-def _given(blocks: Sequence[dict[str, Scalar]], t: int, factors: Sequence[Factor]) -> Integrand:
-    """Over the blocks from t on, with the earlier variables as symbols in the coefficients."""
-    values = {}
-    for block in blocks[:t]:
-        *free, last = block
-        values |= {name: sympy.Symbol(name) for name in free}
-        values[last] = 1 - sum(map(sympy.Symbol, free))
-    constants = {name: Polynomial.constant(value) for name, value in values.items()}
-    return Integrand(tuple(blocks[t:]), tuple((f.substitute(constants), n) for f, n in factors))
+def _given(
+    blocks: Sequence[Block], t: int, factors: Sequence[Factor]
+) -> tuple[Integrand, dict[sympy.Expr, sympy.Expr]]:
+    """The integrand over the blocks from t on, and what its own symbols stand for.
+
+    Earlier variables move into the coefficients. A long coefficient gets a symbol, to save time.
+    """
+    earlier = {name for block in blocks[:t] for name in block}
+    homes, symbols = homes_of(blocks), defaultdict(sympy.Dummy)
+
+    def coefficient(terms: dict[Monomial, Scalar]) -> Scalar:
+        value = Polynomial(terms)
+        if len(terms) > 3 or value.degree() > 3:
+            return symbols[value.to_sympy()]
+        return dehomogenise(value, homes).to_sympy()
+
+    def collected(polynomial: Polynomial) -> Polynomial:
+        slices: dict[Monomial, dict[Monomial, Scalar]] = defaultdict(dict)
+        for monomial, c in polynomial.terms.items():
+            inside = tuple(pair for pair in monomial if pair[0] not in earlier)
+            slices[inside][tuple(pair for pair in monomial if pair[0] in earlier)] = c
+        return Polynomial({monomial: coefficient(terms) for monomial, terms in slices.items()})
+
+    integrand = Integrand(tuple(blocks[t:]), tuple((collected(f), n) for f, n in factors))
+    return integrand, {symbol: value for value, symbol in symbols.items()}

@@ -16,7 +16,7 @@ import mpmath
 import sympy
 from flint import fmpq, fmpz
 
-from symbayes.engine.formulas.tidy import tidy
+from symbayes.engine.formulas.tidy import gamma, tidy
 from symbayes.engine.integrand import is_count
 from symbayes.errors import InputError, TooExpensiveError
 from symbayes.numbers.scalars import Scalar, normal, to_sympy
@@ -25,7 +25,9 @@ Point: TypeAlias = dict[sympy.Symbol, int]
 
 # Substitution alone sums a series of up to this many terms; a longer one waits for doit().
 _EAGER_RATIONAL_TERMS = 20_000
-_EAGER_SYMBOLIC_TERMS = 40
+_EAGER_TERMS_IN_ONE_SYMBOL = 12
+# Up to here mpmath adds the terms, and watches for cancellation. Past it, it may give up.
+_LONGEST_MPMATH_SERIES = 1000
 _MOST_GUARD_BITS = 20_000
 
 
@@ -52,7 +54,7 @@ class beta(sympy.beta):
         return None
 
     def doit(self, **hints: Any) -> sympy.Expr:
-        return tidy(self.in_gammas())
+        return tidy(self.in_gammas()).doit()
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         # SymPy 1.14 writes the arguments of its own beta as plain text.
@@ -61,7 +63,7 @@ class beta(sympy.beta):
 
     def in_gammas(self) -> sympy.Expr:
         x, y = self.args
-        return sympy.gamma(x) * sympy.gamma(y) / sympy.gamma(x + y)
+        return gamma(x) * gamma(y) / gamma(x + y)
 
 
 class Held(sympy.UnevaluatedExpr):
@@ -88,8 +90,10 @@ class hyper(_Exact, sympy.hyper):
         return tidy(to_sympy(_series(self.ap, self.bq, self.argument)))
 
     @staticmethod
-    def _imp_(*arguments: Any) -> Any:
-        return _for_lambdify(hyper, *arguments)
+    def _imp_(ap: Sequence[Any], bq: Sequence[Any], z: Any) -> Any:
+        if min(map(mpmath.re, ap), default=0) >= -_LONGEST_MPMATH_SERIES:
+            return mpmath.hyper(ap, bq, z)
+        return _for_lambdify(hyper, ap, bq, z)
 
     def fdiff(self, argindex: int = 3) -> sympy.Expr:
         return _adopt(super().fdiff(argindex))
@@ -179,8 +183,10 @@ def _last_term(upper: Sequence[Any]) -> int | None:
 def _is_short(terms: int | None, arguments: Sequence[sympy.Expr]) -> bool:
     if terms is None or any(part.has(sympy.Float) for part in arguments):
         return False
-    rational = all(part.is_Rational for part in arguments)
-    return terms <= (_EAGER_RATIONAL_TERMS if rational else _EAGER_SYMBOLIC_TERMS)
+    symbols = set().union(*(part.free_symbols for part in arguments if not part.is_Rational))
+    if all(part.is_Rational for part in arguments):
+        return terms <= _EAGER_RATIONAL_TERMS
+    return terms <= (_EAGER_TERMS_IN_ONE_SYMBOL if len(symbols) < 2 else 1)
 
 
 def _series(upper: Sequence[Any], lower: Sequence[Any], z: Any) -> Scalar:

@@ -23,6 +23,7 @@ from symbayes.numbers.polynomial import Polynomial
 from symbayes.numbers.scalars import Scalar
 
 MOST_INDICES = 24
+_MOST_TERMS = 2000
 
 # A series hides an index, or Appell's two, so it counts for a little less than they would.
 _SERIES_COST, _APPELL_COST = 0.4, 0.9
@@ -53,8 +54,8 @@ def may_be_count(power: Scalar) -> bool:
 class Search:
     """With ``series``, a hypergeometric function may take the place of the last indices."""
 
-    def __init__(self, series: bool) -> None:
-        self.series = series
+    def __init__(self, series: bool, most: int = MOST_INDICES) -> None:
+        self.series, self.most = series, most
         self._effort = _EFFORT
         self._known: dict[Any, tuple[float, Split | None]] = {}
 
@@ -66,12 +67,15 @@ class Search:
                 "the integral has negative or fractional powers, and is no hypergeometric function "
                 "that was recognised. Put numbers for the symbols, and ask for digits="
             )
-        if cost >= MOST_INDICES + 1:
-            raise too_many_indices()
+        if cost >= self.most + 1:
+            raise TooExpensiveError(
+                f"the formula found is a sum over more than {self.most} indices, too large to be "
+                "useful. Put numbers for the counts and ask for a value, or use a smaller model"
+            )
         return split
 
     def cost(self, cores: Iterable[Integrand], depth: int = 0) -> float:
-        """The number of indices, with a fraction for each series. Infinite if there is no formula."""
+        """The number of indices, with a fraction for each series; infinite without a formula."""
         return sum(self._best(_shape(core), depth)[0] for core in cores)
 
     def _best(self, core: Integrand, depth: int) -> tuple[float, Split | None]:
@@ -83,11 +87,13 @@ class Search:
     def _search(self, core: Integrand, depth: int) -> tuple[float, Split | None]:
         if (cost := self._series_cost(core)) is not None:
             return cost, None
-        if depth >= MOST_INDICES or _plain_cost(core) > 4 * MOST_INDICES:
+        likely = sum(len(f.terms) - 1 if is_linear(f) else 3 for f, _ in core.factors)
+        terms = _plain_cost(core)
+        if depth >= self.most or likely > 3 * (self.most - depth) + 6 or terms > _MOST_TERMS:
             return inf, None
         options = []
         for split in islice(_splits(core), _MOST_SPLITS if self._effort > 0 else _FEWEST_SPLITS):
-            self._effort -= 1
+            self._effort -= 1 + terms // 20
             cores = Reduced(split.apply(core, _COUNT, _COUNT)).cores
             guess = sum(self._series_cost(each) or _plain_cost(each) for each in cores)
             options.append((guess, split, cores))
@@ -108,13 +114,6 @@ class Search:
         return None
 
 
-def too_many_indices() -> TooExpensiveError:
-    return TooExpensiveError(
-        f"the formula would be a sum over more than {MOST_INDICES} indices, too large to be "
-        "useful. Put numbers for the counts and ask for a value, or use a smaller model"
-    )
-
-
 def _shape(core: Integrand) -> Integrand:
     blocks = tuple(dict.fromkeys(block, _COUNT) for block in core.blocks)
     powers = ((f, _COUNT if may_be_count(n) else _NOT_A_COUNT) for f, n in core.factors)
@@ -132,6 +131,8 @@ def _splits(core: Integrand) -> Iterator[Split]:
     for factor, power in sorted(core.factors, key=lambda each: len(each[0].terms)):
         if not is_count(power):
             continue
+        if not is_linear(factor):
+            yield from _mixtures(factor, homes)
         sums = [Polynomial.linear(dict.fromkeys(block, 1)) for block in blocks_in(factor, homes)]
         others = [f for f, _ in core.factors if f != factor]
         seen = {factor, Polynomial({})}
@@ -142,6 +143,21 @@ def _splits(core: Integrand) -> Iterator[Split]:
                 yield Split(factor, left, right)
         if not is_linear(factor):
             yield from _divisions(factor, others, homes)
+
+
+def _mixtures(factor: Polynomial, homes: Homes) -> Iterator[Split]:
+    """u f_u + v f_v + ..., over a block in which it is linear. Each f may be a short product."""
+    for block in blocks_in(factor, homes):
+        if factor.degree(block) > 1 or len(factor.terms) <= len(block):
+            continue
+        slices = []
+        for name in block:
+            vertex = {other: Polynomial.constant(int(other == name)) for other in block}
+            part = factor.substitute(vertex)
+            part = part if len(part.terms) < 2 else dehomogenise(part, homes)
+            slices += [Polynomial.variable(name) * part] if part else []
+        if len(slices) > 1:
+            yield Split(factor, slices[0], Polynomial.sum(slices[1:]))
 
 
 def _divisions(factor: Polynomial, others: list[Polynomial], homes: Homes) -> Iterator[Split]:

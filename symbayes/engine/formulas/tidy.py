@@ -15,6 +15,7 @@ from symbayes.numbers.scalars import normal, to_sympy
 
 # A longer ratio of Gamma functions is shorter as it stands than as a product of linear factors.
 _LONGEST_RISE = 1000
+_LARGEST_FACTORIAL = 20_000
 
 
 def tidy(expr: sympy.Expr) -> sympy.Expr:
@@ -31,6 +32,12 @@ def tidy(expr: sympy.Expr) -> sympy.Expr:
     # SymPy would spread the number over the terms.
     spreads = rest.is_Add and c not in (0, 1, -1) and not factored.is_linear(rest)
     return sympy.Mul(to_sympy(c), rest, evaluate=not spreads)
+
+
+def gamma(argument: sympy.Expr) -> sympy.Expr:
+    """SymPy would work out a factorial of any size, though it may be about to cancel."""
+    huge = argument.is_Rational and argument > _LARGEST_FACTORIAL
+    return sympy.gamma(argument, evaluate=not huge)
 
 
 def prime_powers(number: sympy.Rational) -> dict[sympy.Expr, int]:
@@ -74,7 +81,7 @@ def _anchors(expr: sympy.Expr) -> dict[sympy.Expr, sympy.Expr]:
         # Numbers start from (0, 1], where Gamma(1/2) and Gamma(1) are known.
         anchor = (fraction or sympy.S.One) if rest == 0 and min(offsets) > 0 else min(offsets)
         for offset in sorted(offsets):
-            if offset - anchor > _LONGEST_RISE * (20 if rest == 0 else 1):
+            if offset - anchor > (_LARGEST_FACTORIAL if rest == 0 else _LONGEST_RISE):
                 anchor = offset
             anchors[rest + offset] = rest + anchor
     return anchors
@@ -120,7 +127,7 @@ class _Reader:
             rises = [(start + i, {}) for i in steps]  # type: list[Term]
         else:
             rises = [self.read(anchor + i) for i in steps]
-        value = sympy.gamma(anchor)
+        value = gamma(anchor)
         rest = (fmpq(1), {value: 1}) if isinstance(value, sympy.gamma) else self.read(value)
         return multiply([rest, *rises])
 
@@ -214,7 +221,7 @@ def gamma_as_rising(argument: sympy.Expr) -> sympy.Expr:
     """Gamma(n + 4/3) as Gamma(1/3) (1/3)_(n+1), whose second factor is rational at each whole n."""
     start = _fraction(argument)
     if not start or argument.is_Rational:
-        return sympy.gamma(argument)
+        return gamma(argument)
     return sympy.gamma(start) * sympy.rf(start, argument - start)
 
 
@@ -232,4 +239,4 @@ def _write_gammas(gammas: list[tuple[sympy.Expr, int]]) -> Iterator[sympy.Expr]:
         balance[_fraction(argument)] += sign
     for argument, sign in gammas:
         cancels = balance[_fraction(argument)] == 0
-        yield (gamma_as_rising if cancels else sympy.gamma)(argument) ** sign
+        yield (gamma_as_rising if cancels else gamma)(argument) ** sign

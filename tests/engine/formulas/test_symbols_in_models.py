@@ -1,7 +1,9 @@
 """Numbers put into a formula give exactly what the numeric engine gives."""
 
 import random
+import runpy
 from fractions import Fraction
+from pathlib import Path
 
 import mpmath
 import pytest
@@ -172,3 +174,35 @@ def test_formulas_are_ordinary_expressions():
 def test_a_symbol_that_cannot_be_a_count(assumption):
     with pytest.raises(sb.InputError, match="count"):
         sb.FixedRatioModel(EXAMPLE_4_1).posterior([sympy.Symbol("n", **assumption), 1, 1, 1, 1])
+
+
+def test_huge_numeric_counts_beside_a_symbol_cancel_unevaluated():
+    post = sb.FixedRatioModel(EXAMPLE_4_1).posterior([10**9, 10, R[0], 10**9, 600])
+    numeric = sb.FixedRatioModel(EXAMPLE_4_1).posterior([10**9, 10, 3, 10**9, 600])
+    assert post.mean("lambda_1").subs(R[0], 3) == numeric.mean("lambda_1")
+
+
+def test_a_mixture_takes_one_index_for_each_outcome():
+    priors = [sb.Beta(name, 1, 1) for name in "spq"]
+    outcomes = [f"s*p^{i}*(1-p)^{3 - i} + (1-s)*q^{i}*(1-q)^{3 - i}" for i in range(4)]
+
+    def make(counts):
+        return sb.posterior(priors, dict(zip(outcomes, counts, strict=True)))
+
+    constant = make(R[:4]).normalizing_constant()
+    assert sum(len(each.limits) for each in constant.atoms(sympy.Sum)) == 4
+    agree(make, R[:4], [[0, 0, 0, 0], [2, 0, 1, 3]], [lambda post: post.mean("s*p")])
+
+
+def test_the_example_finds_the_entry_that_the_evidence_favours(capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["evidence_curve.py"])
+    found = runpy.run_path(str(Path(__file__).parents[3] / "examples" / "evidence_curve.py"))
+    best = round(Fraction(float(found["best"])), 3)
+
+    def evidence(value):
+        Z = [[value if entry == found["z"] else entry for entry in row] for row in found["Z"]]
+        return sb.FixedRatioModel(Z).posterior(found["counts"]).evidence()
+
+    others = [best - Fraction(1, 500), best + Fraction(1, 500), Fraction(1, 10), Fraction(9, 10)]
+    assert evidence(best) > max(map(evidence, others))
+    assert "largest at z = 0.34" in capsys.readouterr().out
