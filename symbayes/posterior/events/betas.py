@@ -1,28 +1,19 @@
-"""The share of a group of variables is a finite mixture of Beta distributions.
-
-Multiply the group's variables by a marker t. Once the factors are homogeneous, the coefficient of
-t^k in the integral is the mass of the terms with degree k in the group, and under those terms
-the group's share is Beta(a + k, b + D - k).
-"""
+"""Finite mixtures of Beta distributions whose parameters all have the same sum."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import accumulate, pairwise
 from operator import mul
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from flint import arb, arb_poly, fmpq, fmpz
+from flint import arb, arb_poly, ctx, fmpq, fmpz
 
-from symbayes.engine.factoring import homogenise
-from symbayes.engine.integral import Integral, PlannedWork, masses, ratio
+from symbayes.engine.integral import Integral, ratio
 from symbayes.engine.integrand import Integrand, is_count
 from symbayes.engine.plan import NotApplicable
 from symbayes.engine.request import Request, Value
-from symbayes.errors import TooExpensiveError
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.polynomial import Polynomial
 from symbayes.numbers.scalars import Scalar, is_negative, normal, to_sympy
@@ -30,8 +21,6 @@ from symbayes.posterior.events.regions import Cutting, restrict
 
 if TYPE_CHECKING:
     import sympy
-
-_MOST_COMPONENTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -45,12 +34,22 @@ class BetaMixture:
     def mirrored(self) -> BetaMixture:
         return BetaMixture(self.b, self.a, self.weights[::-1])
 
+    def _precision(self) -> Any:
+        """Powers as high as the parameters use up as many bits as those have."""
+        return ctx.workprec(ctx.prec + 2 * int(float(to_ball(self.a + self.b + 2).log_base(2))))
+
     def cdf(self, x: fmpq, request: Request) -> Value:
+        with self._precision():
+            return self._cdf(x, request)
+
+    def _cdf(self, x: fmpq, request: Request) -> Value:
         """Neighbouring components differ by one positive term, so nothing is subtracted."""
         last = len(self.weights) - 1
         if request.bits is not None:
             a, b, weights = to_ball(self.a), to_ball(self.b), tuple(map(to_ball, self.weights))
             tail = arb(x).beta_lower(a + last, b, regularized=True)
+            if tail.rel_accuracy_bits() < request.bits // 2:
+                raise NotApplicable
             if not last:
                 return tail
             step = _beta_density(a + last, b + 1, x) / (a + b + last)
@@ -80,7 +79,8 @@ class BetaMixture:
         total, odds = arb(0), arb(x / (1 - x))
         for k in range(last, -1, -1):
             total = total * odds * (b + last - k - 1) / (a + k) + to_ball(self.weights[k])
-        return total * _beta_density(a, b + last, x)
+        with self._precision():
+            return total * _beta_density(to_ball(self.a), to_ball(self.b + last), x)
 
     def expression(self, x: sympy.Expr) -> sympy.Expr:
         import sympy
@@ -118,76 +118,6 @@ class BetaMixture:
             if signs and re.fullmatch(r"\+*\??-*", signs):
                 return True
         return False
-
-
-class Share:
-    """The total of ``inside`` as a share of ``inside`` and ``outside``, all of one block."""
-
-    def __init__(self, integrand: Integrand, inside: Sequence[str], outside: Sequence[str]) -> None:
-        block = next(block for block in integrand.blocks if inside[0] in block)
-        self._a, self._b = (sum(block[name] for name in side) for side in (inside, outside))
-        self.is_whole = len(inside) + len(outside) == len(block)
-        self._degree = 0
-        self._found: BetaMixture | None = None
-        sides = set(inside), set(outside)
-        factors = []
-        for polynomial, power in integrand.factors:
-            polynomial = homogenise(polynomial, list(block))
-            degrees = {
-                monomial: [sum(e for name, e in monomial if name in side) for side in sides]
-                for monomial in polynomial.terms
-            }
-            low, other = map(min, zip(*degrees.values(), strict=True))
-            spread = max(k for k, _ in degrees.values()) - low
-            if len(set(map(sum, degrees.values()))) > 1 or (spread and not is_count(power)):
-                raise NotApplicable
-            self._a, self._b = self._a + low * power, self._b + other * power
-            if spread:
-                self._degree += spread * int(power)
-                marked = {
-                    m: c * _marker() ** (degrees[m][0] - low) for m, c in polynomial.terms.items()
-                }
-                polynomial = Polynomial(marked)
-            factors.append((polynomial, power))
-        if self._degree > _MOST_COMPONENTS:
-            raise TooExpensiveError(f"the marginal is a mixture of {self._degree + 1:,} Betas")
-        self._marked = Integral(Integrand(integrand.blocks, tuple(factors)))
-        self._work: list[PlannedWork] | None = None
-
-    def seconds(self, request: Request) -> float:
-        """What finding the weights would still cost."""
-        if self._found or not self._degree:
-            return 0.0
-        if self._work is None:
-            self._work = self._marked.jobs((), request.at(None), mass=True)
-        return sum(each.job.plan.seconds for each in self._work)
-
-    def mixture(self, request: Request) -> BetaMixture:
-        if self._found is None:
-            terms = {0: fmpq(1)}
-            if self._degree:
-                terms = _coefficients(masses([self._marked], request.at(None))[0])
-            first, last, total = min(terms), max(terms), sum(terms.values())
-            self._found = BetaMixture(
-                normal(self._a + first),
-                normal(self._b + self._degree - last),
-                tuple(normal(terms.get(k, fmpq(0)) / total) for k in range(first, last + 1)),
-            )
-        return self._found
-
-
-@cache
-def _marker() -> sympy.Symbol:
-    import sympy
-
-    return sympy.Dummy("t", positive=True)
-
-
-def _coefficients(value: Scalar) -> dict[int, Scalar]:
-    import sympy
-
-    polynomial = sympy.Poly(to_sympy(value).as_independent(_marker(), as_Add=False)[1], _marker())
-    return {k: normal(c) for (k,), c in polynomial.terms()}
 
 
 def _beta_density(a: arb, b: arb, x: fmpq) -> arb:

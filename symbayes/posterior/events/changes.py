@@ -9,13 +9,26 @@ from symbayes.engine.integrand import Integrand, Product
 from symbayes.numbers.polynomial import Polynomial
 from symbayes.numbers.scalars import normal
 
+# From here on, it pays to let FLINT substitute.
+_LOW_DEGREE = 8
+
 
 def fresh_names(taken: Container[str]) -> Iterator[str]:
     return (name for n in count(1) if (name := f"cut#{n}") not in taken)
 
 
 def substituted(factors: Product, values: Mapping[str, Polynomial]) -> Product:
-    return tuple((polynomial.substitute(values), power) for polynomial, power in factors)
+    return tuple((_substitute(polynomial, values), power) for polynomial, power in factors)
+
+
+def _substitute(polynomial: Polynomial, values: Mapping[str, Polynomial]) -> Polynomial:
+    old = sorted(polynomial.variables)
+    images = [values.get(name, Polynomial.variable(name)) for name in old]
+    if polynomial.degree() < _LOW_DEGREE or not all(f.is_rational for f in (polynomial, *images)):
+        return polynomial.substitute(values)
+    new = sorted({name for image in images for name in image.variables} | {old[0]})
+    composed = polynomial.to_flint(old).compose(*(image.to_flint(new) for image in images))
+    return Polynomial.from_flint(composed, new)
 
 
 def absorbed(integrand: Integrand) -> Integrand:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from time import process_time
 from typing import TypeAlias
 
 from flint import fmpq
@@ -17,21 +18,22 @@ from symbayes.engine.planner import check_budget
 from symbayes.engine.request import Request, Value
 from symbayes.errors import ImproperError, NoExactFormError, TooExpensiveError
 from symbayes.numbers.polynomial import Polynomial
-from symbayes.posterior.distribution import Distribution, PosteriorPiece
-from symbayes.posterior.events.betas import Share
+from symbayes.posterior.distribution import Distribution
 from symbayes.posterior.events.changes import absorbed
 from symbayes.posterior.events.conditions import Conditions, blocks_of, cases, slopes
 from symbayes.posterior.events.orders import order_plan
 from symbayes.posterior.events.regions import Cutting, on_level, restrict
+from symbayes.posterior.events.totals import Totals
 from symbayes.posterior.events.views import View, charted, flattened
 
 Route: TypeAlias = Callable[[], Plan]
-Cutter: TypeAlias = Callable[[PosteriorPiece, Cutting], list[Integrand]]
+Cutter: TypeAlias = Callable[[Integrand, list[Polynomial], Cutting], list[Integrand]]
 
 FAILURES = (NotApplicable, NoExactFormError, TooExpensiveError, ImproperError)
 
 # A plan this quick is taken without looking for a better one.
 _QUICK_SECONDS = 0.1
+_SECONDS_PER_TERM = 5e-5
 
 
 def scaled(request: Request, factor: float) -> Request:
@@ -47,7 +49,7 @@ class Law:
         self.view = [p for p in charted(distribution, names) if not p.integral.reduced.is_zero]
         if not self.view:
             raise zero_integral()
-        self._shares: dict[tuple[tuple[str, ...], ...], Share] = {}
+        self._known: dict[tuple[tuple[str, ...], ...], Totals] = {}
         self._best: dict[tuple[str, bool], tuple[int, float]] = {}
 
     @cached_property
@@ -56,36 +58,27 @@ class Law:
 
     def probability(self, conditions: Conditions, request: Request) -> Value:
         """That every polynomial is positive."""
-
-        def cutter(piece: PosteriorPiece, cutting: Cutting) -> list[Integrand]:
-            inner = [each.substitute(piece.variables) for each in conditions]
-            return restrict([(absorbed(piece.integrand), inner)], cutting)
-
-        direct = [
-            partial(self._tail, conditions, request),
-            partial(self._order, conditions, request),
-        ]
-        return self._cheapest("mass", [*direct, *self._cuts(cutter, request)], request)
+        direct = [partial(route, conditions, request) for route in (self._tail, self._order)]
+        return self._cheapest("mass", [*direct, *self._cuts(_over, conditions, request)], request)
 
     def density(self, level: Polynomial, request: Request) -> Value:
         """Of the polynomial, just above 0."""
+        return self._cheapest("density", self._cuts(_along, [level], request), request)
 
-        def cutter(piece: PosteriorPiece, cutting: Cutting) -> list[Integrand]:
-            return on_level(absorbed(piece.integrand), level.substitute(piece.variables), cutting)
-
-        return self._cheapest("density", self._cuts(cutter, request), request)
-
-    def share(self, condition: Polynomial) -> tuple[Share, fmpq]:
-        """The share, and the point that it is below, when a condition says just that."""
+    def share(self, condition: Polynomial) -> tuple[Totals, fmpq]:
+        """Two totals and a point, when a condition says that the first's share is below it."""
         integrand, linear = self._one_case([condition])
         tables = slopes(blocks_of(integrand.blocks, linear), linear)
         sides = sorted((column, tuple(names)) for column, names in tables[0].items() if any(column))
         if len(tables) > 1 or len(linear) > 1 or len(sides) != 2:
             raise NotApplicable
         ((low,), inside), ((high,), outside) = sides
-        if (inside, outside) not in self._shares:
-            self._shares[inside, outside] = Share(integrand, inside, outside)
-        return self._shares[inside, outside], high / (high - low)
+        return self._totals((inside, outside)), high / (high - low)
+
+    def _totals(self, groups: tuple[tuple[str, ...], ...]) -> Totals:
+        if groups not in self._known:
+            self._known[groups] = Totals(self._absorbed, groups)
+        return self._known[groups]
 
     def _one_case(self, conditions: Conditions) -> tuple[Integrand, list[Polynomial]]:
         piece, *others = self.view
@@ -104,30 +97,62 @@ class Law:
             raise NotApplicable
         share, x = self.share(conditions[0])
         seconds = share.seconds(request)
-        check_budget(seconds / self._uses, 0, request)
         whole = scaled(request, self._uses)
         return Plan(
             "a mixture of Betas",
             seconds / self._uses,
             0,
-            lambda: [share.mixture(whole).cdf(x, request)],
+            lambda: [share.betas(whole).cdf(x, request)],
         )
 
     def _order(self, conditions: Conditions, request: Request) -> Plan:
         return order_plan(*self._one_case(conditions), request)
 
-    def _cuts(self, cutter: Cutter, request: Request) -> list[Route]:
+    def _cuts(self, cutter: Cutter, conditions: Conditions, request: Request) -> list[Route]:
         seen: list[list[Integrand]] = []
 
         def plan(flat: bool, cutting: Cutting) -> Plan:
-            view = self.flat_view if flat else self.view
-            pieces = [each for piece in view for each in cutter(piece, cutting)]
+            view, pieces = self.flat_view if flat else self.view, []
+            for piece in view:
+                inner = [each.substitute(piece.variables) for each in conditions]
+                pieces += cutter(absorbed(piece.integrand), inner, cutting)
             if pieces in seen:
                 raise NotApplicable
             seen.append(pieces)
-            return _ratio_plan(list(map(Integral, pieces)), [p.integral for p in view], request)
+            return _ratio_plan(pieces, [p.integral for p in view], request)
 
-        return [partial(plan, flat, cutting) for flat in (False, True) for cutting in Cutting]
+        first, *others = [partial(plan, flat, each) for flat in (False, True) for each in Cutting]
+        return [first, partial(self._collapsed, cutter, conditions, request), *others]
+
+    def _collapsed(self, cutter: Cutter, conditions: Conditions, request: Request) -> Plan:
+        """Integrate out all but the totals that linear conditions compare, and cut those."""
+        piece, *others = self.view
+        inner = [each.substitute(piece.variables) for each in conditions]
+        blocks = blocks_of(self._absorbed.blocks, inner)
+        if (
+            others
+            or len(blocks) != 1
+            or not (all(map(is_linear, inner)) and self._absorbed.is_rational)
+        ):
+            raise NotApplicable
+        table = sorted(slopes(blocks, inner)[0].items(), key=lambda item: len(item[1]))
+        if not 2 < len(table) < len(self._absorbed.parameters):
+            raise NotApplicable
+        totals = self._totals(tuple(tuple(names) for _, names in table))
+        forms = [
+            Polynomial.linear({names[0]: column[i] for column, names in table})
+            for i in range(len(inner))
+        ]
+
+        def run() -> list[Value]:
+            whole = totals.integral(scaled(request, self._uses))
+            pieces = cutter(whole.integrand, forms, Cutting.TOTALS)
+            return _ratio_plan(pieces, [whole], request).run()
+
+        seconds = (
+            totals.seconds(request) / self._uses + totals.size * len(table) * _SECONDS_PER_TERM
+        )
+        return Plan("cuts of a mixture of Dirichlets", seconds, 0, run)
 
     def _cheapest(self, kind: str, routes: Sequence[Route], request: Request) -> Value:
         """The route that won last time goes first, and wins again unless its cost has jumped."""
@@ -136,10 +161,13 @@ class Law:
         pending = sorted(range(len(routes)), key=lambda i: i != first)
         plans: dict[int, Plan] = {}
         errors: list[Exception] = []
+        start = process_time()
         with working_precision(request):
             while pending or plans:
                 best = min(plans, key=lambda i: plans[i].seconds, default=None)
-                enough = min(max(_QUICK_SECONDS, 4 * before), request.budget.seconds)
+                # Looking further is not worth more time than the best plan would take.
+                spent = process_time() - start
+                enough = min(max(_QUICK_SECONDS, 4 * before, 2 * spent), request.budget.seconds)
                 try:
                     if pending and (best is None or plans[best].seconds > enough):
                         index = pending.pop(0)
@@ -155,15 +183,26 @@ class Law:
         raise _refusal(errors, request)
 
 
-def _ratio_plan(top: Sequence[Integral], bottom: Sequence[Integral], request: Request) -> Plan:
-    if not top or [each.integrand for each in top] == [absorbed(b.integrand) for b in bottom]:
-        return Plan("the event is certain or impossible", 0, 0, lambda: [fmpq(bool(top))])
+def _over(integrand: Integrand, conditions: list[Polynomial], cutting: Cutting) -> list[Integrand]:
+    return restrict([(integrand, conditions)], cutting)
+
+
+def _along(integrand: Integrand, levels: list[Polynomial], cutting: Cutting) -> list[Integrand]:
+    return on_level(integrand, levels[0], cutting)
+
+
+def _ratio_plan(pieces: list[Integrand], bottom: Sequence[Integral], request: Request) -> Plan:
+    if not pieces or pieces == [absorbed(each.integrand) for each in bottom]:
+        return Plan("the event is certain or impossible", 0, 0, lambda: [fmpq(bool(pieces))])
+    top = list(map(Integral, pieces))
+    integrals, start = [*top, *bottom], process_time()
     work, seconds = [], 0.0
-    for integral in (*top, *bottom):
+    for done, integral in enumerate(integrals, 1):
         work += (jobs := integral.jobs((), request, mass=True))
         seconds += sum(each.job.plan.seconds for each in jobs)
-        if seconds > request.budget.seconds:
-            break
+        # Planning many pieces is slow too, so the first few speak for the rest.
+        planning = (process_time() - start) * (done > 2)
+        check_budget(max(seconds, (seconds + planning) * len(integrals) / (done + 2)), 0, request)
 
     def run() -> list[Value]:
         run_jobs(work, request)

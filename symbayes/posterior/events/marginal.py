@@ -10,9 +10,7 @@ from typing import Any, NamedTuple
 
 from flint import arb, fmpq
 
-from symbayes.engine.factoring import is_linear
 from symbayes.engine.integral import working_precision
-from symbayes.engine.integrand import Integrand
 from symbayes.engine.request import Request, Value
 from symbayes.errors import InputError, NoExactFormError
 from symbayes.numbers.balls import to_ball
@@ -22,11 +20,11 @@ from symbayes.numbers.text import quoted, terminal_text
 from symbayes.posterior.distribution import Distribution
 from symbayes.posterior.events import formulas, shortest
 from symbayes.posterior.events.betas import BetaMixture
-from symbayes.posterior.events.changes import absorbed
 from symbayes.posterior.events.conditions import bounds, is_multiaffine
 from symbayes.posterior.events.law import FAILURES, Law, scaled
 from symbayes.posterior.events.probability import inner_forms
 from symbayes.posterior.events.roots import at_odds, between, bracket, simplest
+from symbayes.posterior.events.views import space_factors
 from symbayes.posterior.precision import evaluate
 
 Bracket = tuple[fmpq, fmpq]
@@ -148,7 +146,7 @@ class Marginal:
         with suppress(*FAILURES):
             share, x = self.law.share(sum(self.ends) / 2 - self.polynomial)
             if share.is_whole and x == fmpq(1, 2) and share.seconds(request) <= seconds:
-                return share.mixture(self.request)
+                return share.betas(self.request)
         return None
 
     def tail(self, x: fmpq, upper: bool, request: Request) -> Value:
@@ -187,13 +185,10 @@ class Marginal:
         if betas := self.betas(request, 1.0):
             value = (betas.mirrored() if upper else betas).at_zero()
             return None if value is None else normal(value / (high - low))
-        if not self.linear_pieces(shortest.is_bounded):
+        factors = space_factors(self.law.distribution, self.polynomial)
+        if factors is None or any(power < 0 for power in factors.values()):
             return None
         return self.law.density(high - self.polynomial if upper else self.polynomial - low, request)
-
-    def linear_pieces(self, test: Callable[[Integrand], bool]) -> bool:
-        pieces = (absorbed(piece.integrand) for piece in self.law.view)
-        return all(map(is_linear, self.forms)) and all(map(test, pieces))
 
     def _quantile(self, q: fmpq, request: Request) -> Value:
         if q in (0, 1) or self.ends[0] == self.ends[1]:

@@ -7,24 +7,25 @@ under products and integration up to a point. So the tree is integrated out from
 
 from __future__ import annotations
 
-from collections import defaultdict
-from math import log2
-from typing import Any, TypeAlias
+from collections import Counter, defaultdict
+from math import log2, prod
+from typing import TypeAlias
 
-from flint import arb, arb_poly, fmpq, fmpq_poly, fmpz
+from flint import fmpq, fmpq_poly, fmpz
 
 from symbayes.engine import cost
 from symbayes.engine.integrand import Integrand, is_count
 from symbayes.engine.plan import NotApplicable, Plan
-from symbayes.engine.request import Request, Value
+from symbayes.engine.request import Request
+from symbayes.numbers.results import is_symbolic
+from symbayes.numbers.scalars import normal
 from symbayes.posterior.events.conditions import Conditions, blocks_of, slopes
+from symbayes.posterior.events.order_digits import Link, seconds, tree_probability
 
-Function: TypeAlias = dict[fmpq, Any]
+Function: TypeAlias = dict[fmpq, fmpq_poly]
 """The sum of p(y) exp(-rate y), as {rate: p}."""
-Link: TypeAlias = tuple[int, int, fmpq, bool]
-"""A cell, its parent, and whether the cell lies above (or else below) scale * parent."""
 
-_MOST_RATES = 5000
+_MOST_PRODUCTS = 5000
 
 
 def order_plan(integrand: Integrand, conditions: Conditions, request: Request) -> Plan:
@@ -34,75 +35,73 @@ def order_plan(integrand: Integrand, conditions: Conditions, request: Request) -
     cells = {
         column: names for column, names in slopes(blocks, conditions)[0].items() if any(column)
     }
-    shapes = [sum(blocks[0][name] for name in names) for names in cells.values()]
+    shapes = [normal(sum(blocks[0][name] for name in names)) for names in cells.values()]
     rows = [{i: c for i, c in enumerate(row) if c} for row in zip(*cells, strict=True)]
-    if not all(map(is_count, shapes)) or any(len(row) != 2 for row in rows):
+    if any(map(is_symbolic, shapes)) or any(len(row) != 2 for row in rows):
         raise NotApplicable
-    links, roots = _forest(rows, len(shapes))
-    rates = [{fmpq(1)} for _ in shapes]
-    products = 0
-    for cell, parent, scale, above in links:
-        sent = {rate * scale for rate in rates[cell]} | (set() if above else {fmpq(0)})
+    links, method = _forest(rows), "a tree of Gamma variables"
+    if bits := request.bits:
+        return Plan(
+            method, seconds(len(shapes), bits), 0, lambda: [tree_probability(shapes, links, bits)]
+        )
+    if not all(map(is_count, shapes)):
+        raise NotApplicable
+    rates, products = [{fmpq(1)} for _ in shapes], 0
+    for child, parent, scale, above in links:
+        sent = {rate * scale for rate in rates[child]} | (set() if above else {fmpq(0)})
         products += len(sent) * len(rates[parent])
-        if products > _MOST_RATES:
+        if products > _MOST_PRODUCTS:
             raise NotApplicable
         rates[parent] = {a + b for a in rates[parent] for b in sent}
     degree = cost.real(sum(shapes))
-    if request.bits is None:
-        bits = degree * log2(degree * len(shapes) + 2)
-        step = cost.gcd(bits) / 2 + 1e-6
-    else:
-        bits, step = request.bits + 64, 1e-5 * (1 + request.bits / 300)
-
-    def run() -> list[Value]:
-        return [_integrate([int(a) for a in shapes], links, roots, request.bits is None)]
-
-    size = cost.storage(3 * degree * max(map(len, rates)), bits)
-    return Plan("a tree of Gamma variables", products * degree * step, size, run)
+    size = degree * log2(degree * len(shapes) + 2)
+    return Plan(
+        method,
+        products * degree * (cost.gcd(size) / 2 + 1e-6),
+        cost.storage(3 * degree * max(map(len, rates)), size),
+        lambda: [_integrate(list(map(int, shapes)), links)],
+    )
 
 
-def _forest(rows: list[dict[int, fmpq]], size: int) -> tuple[list[Link], list[int]]:
+def _forest(rows: list[dict[int, fmpq]]) -> list[Link]:
     """Links from the leaves inwards. Cells that lie above go first: they add no new rates."""
     rows, links = list(rows), []
     while rows:
-        uses = [cell for row in rows for cell in row]
-        leaves = [(c < 0, k, cell) for k, row in enumerate(rows) for cell, c in row.items()]
-        leaves = [leaf for leaf in leaves if uses.count(leaf[2]) == 1]
+        uses = Counter(cell for row in rows for cell in row)
+        leaves = [
+            (c < 0, k, i) for k, row in enumerate(rows) for i, c in row.items() if uses[i] == 1
+        ]
         if not leaves:
             raise NotApplicable
-        below, k, cell = min(leaves)
+        below, k, child = min(leaves)
         row = rows.pop(k)
-        (parent,) = row.keys() - {cell}
-        links.append((cell, parent, -row[parent] / row[cell], not below))
-    return links, sorted(set(range(size)) - {link[0] for link in links})
+        (parent,) = row.keys() - {child}
+        links.append(Link(child, parent, -row[parent] / row[child], not below))
+    return links
 
 
-def _integrate(shapes: list[int], links: list[Link], roots: list[int], exact: bool) -> Value:
-    ring, number = (fmpq_poly, fmpq) if exact else (arb_poly, arb)
-    factorial = fmpz.fac_ui if exact else arb.fac_ui
+def _tail(p: fmpq_poly, rate: fmpq) -> fmpq_poly:
+    """The q for which q(y) exp(-rate y) is the integral of p exp(-rate y) beyond y."""
+    terms, term = [], fmpq(0)
+    for k, c in reversed(list(enumerate(p.coeffs()))):
+        terms.append(term := (c + (k + 1) * term) / rate)
+    return fmpq_poly(terms[::-1])
+
+
+def _integrate(shapes: list[int], links: list[Link]) -> fmpq:
     functions: list[Function] = [
-        {fmpq(1): ring([0] * (a - 1) + [1 / number(factorial(a - 1))])} for a in shapes
+        {fmpq(1): fmpq_poly([0] * (a - 1) + [1], fmpz.fac_ui(a - 1))} for a in shapes
     ]
-
-    def tail(p: Any, rate: fmpq, scale: fmpq) -> Any:
-        """The q for which q(y) exp(-rate scale y) integrates p exp(-rate y) beyond scale y."""
-        terms, term = [], number(0)
-        for k, c in reversed(list(enumerate(p.coeffs()))):
-            term = (c + (k + 1) * term) / rate
-            terms.append(term if scale == 1 else term * number(scale) ** k)
-        return ring(terms[::-1])
-
-    for cell, parent, scale, above in links:
-        sent = {rate * scale: tail(p, rate, scale) for rate, p in functions[cell].items()}
+    for child, parent, scale, above in links:
+        stretch = fmpq_poly([0, scale])
+        sent = {rate * scale: _tail(p, rate)(stretch) for rate, p in functions[child].items()}
         if not above:
             whole = sum(q[0] for q in sent.values())
-            sent = {rate: -q for rate, q in sent.items()} | {fmpq(0): ring([whole])}
-        joined: Function = defaultdict(ring)
+            sent = {rate: -q for rate, q in sent.items()} | {fmpq(0): fmpq_poly([whole])}
+        joined: Function = defaultdict(fmpq_poly)
         for rate, p in functions[parent].items():
             for other, q in sent.items():
                 joined[rate + other] += p * q
         functions[parent] = joined
-    value = number(1)
-    for root in roots:
-        value *= sum(tail(p, rate, fmpq(1))[0] for rate, p in functions[root].items())
-    return value
+    roots = set(range(len(shapes))) - {link.child for link in links}
+    return prod(sum(_tail(p, rate)[0] for rate, p in functions[root].items()) for root in roots)

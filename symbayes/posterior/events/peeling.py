@@ -34,6 +34,7 @@ Region: TypeAlias = tuple[Integrand, list[Polynomial]]
 
 _ZERO, _ONE = Polynomial({}), Polynomial.constant(1)
 _MOST_CELLS = 6
+_MOST_TERMS = 5000
 
 
 def unsupported() -> NoExactFormError:
@@ -55,7 +56,7 @@ def peel(integrand: Integrand, conditions: Conditions) -> Iterator[Region]:
         block = dict.fromkeys(pair, fmpq(1))
         moved = _moved(integrand, values, a - b)
         stretched = Integrand((*moved.blocks, block), (*moved.factors, (a, fmpq(1))))
-        yield stretched, [a, -b, *(homogenise(f, pair).substitute(values) for f in others)]
+        yield stretched, [a, -b, *(_numerator(f, values) for f in others)]
 
 
 def level_set(integrand: Integrand, level: Polynomial) -> Iterator[Region]:
@@ -131,7 +132,15 @@ def _moved(integrand: Integrand, values: dict[str, Polynomial], scale: Polynomia
     degree = sum(power for _, power in factors) + 1
     for polynomial, power in integrand.factors:
         degree = degree + polynomial.degree(pair) * power
-        factors.append((homogenise(polynomial, pair).substitute(values), power))
+        factors.append((_numerator(polynomial, values), power))
     factors.append((scale, normal(-degree)))
     blocks = tuple(block for block in integrand.blocks if pair[0] not in block)
     return Integrand(blocks, tuple(factor for factor in factors if factor[1] != 0))
+
+
+def _numerator(polynomial: Polynomial, values: dict[str, Polynomial]) -> Polynomial:
+    pair = list(values)
+    growth = sum(len(value.terms) for value in values.values()) ** polynomial.degree(pair)
+    if len(polynomial.terms) * growth > _MOST_TERMS and polynomial.variables.intersection(pair):
+        raise unsupported()
+    return homogenise(polynomial, pair).substitute(values)

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from enum import Enum
-from itertools import count
 
 from symbayes.engine.factoring import is_linear
 from symbayes.engine.integrand import Integrand
+from symbayes.engine.plan import NotApplicable
 from symbayes.errors import TooExpensiveError
 from symbayes.numbers.polynomial import Polynomial
-from symbayes.posterior.events.conditions import bounds, cases, connected, is_multiaffine
+from symbayes.posterior.events.conditions import blocks_of, bounds, cases, connected, is_multiaffine
 from symbayes.posterior.events.linear import MOST_PIECES, cut
 from symbayes.posterior.events.peeling import Region, as_table, level_set, peel, unsupported
 
 _DEEPEST = 40
+_MOST_TERMS = 100_000
 _HIGHEST_DEGREE = 12
 
 
@@ -29,12 +30,12 @@ class Cutting(Enum):
 def restrict(regions: Iterable[Region], cutting: Cutting) -> list[Integrand]:
     pending = [(region, 0) for region in regions]
     pieces: list[Integrand] = []
-    for steps in count():
-        if not pending:
-            break
-        if len(pieces) + len(pending) > MOST_PIECES or steps > 10 * MOST_PIECES:
-            raise TooExpensiveError(f"the event falls into more than {MOST_PIECES} pieces")
+    terms = 0
+    while pending:
         (integrand, conditions), depth = pending.pop()
+        terms += sum(len(f.terms) for f, _ in integrand.factors) * (depth > 0) + 1
+        if len(pieces) + len(pending) > MOST_PIECES or terms > _MOST_TERMS:
+            raise TooExpensiveError("the event falls into too many pieces")
         for case in cases(integrand.blocks, conditions):
             if not case:
                 pieces.append(integrand)
@@ -50,9 +51,18 @@ def on_level(integrand: Integrand, level: Polynomial, cutting: Cutting) -> list[
     low, high = bounds(integrand.blocks, level)
     if not low <= 0 < high:
         return []
-    if is_linear(level) and (cutting is not Cutting.PEELING or not low):
-        return cut(integrand, [level], cutting is Cutting.TOTALS, wall=True)
+    if _is_cut(integrand, [level], cutting if low else Cutting.TOTALS):
+        return cut(integrand, [level], cutting is not Cutting.VARIABLES, wall=True)
+    if not low:
+        raise NotApplicable
     return restrict(level_set(integrand, level), cutting)
+
+
+def _is_cut(integrand: Integrand, conditions: list[Polynomial], cutting: Cutting) -> bool:
+    """Peeling linear conditions pays only between blocks."""
+    return all(map(is_linear, conditions)) and (
+        cutting is not Cutting.PEELING or len(blocks_of(integrand.blocks, conditions)) == 1
+    )
 
 
 def _step(integrand: Integrand, conditions: list[Polynomial], cutting: Cutting) -> Iterator[Region]:
@@ -62,8 +72,8 @@ def _step(integrand: Integrand, conditions: list[Polynomial], cutting: Cutting) 
         table := as_table(integrand, linked)
     ):
         found: Iterable[Region] = [table]
-    elif cutting is not Cutting.PEELING and all(map(is_linear, linked)):
-        found = ((piece, []) for piece in cut(integrand, linked, cutting is Cutting.TOTALS))
+    elif _is_cut(integrand, linked, cutting):
+        found = ((piece, []) for piece in cut(integrand, linked, cutting is not Cutting.VARIABLES))
     else:
         found = peel(integrand, linked)
     return ((piece, left + others) for piece, left in found)

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING
 
 from flint import arb, fmpq
 
-from symbayes.engine.factoring import is_linear
+from symbayes.engine.factoring import has_negative_term, is_linear
 from symbayes.engine.integral import working_precision
-from symbayes.engine.integrand import Integrand
 from symbayes.engine.request import Request
 from symbayes.errors import InputError, NoExactFormError
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.text import quoted
 from symbayes.posterior.events.law import scaled
 from symbayes.posterior.events.roots import between, bracket
+from symbayes.posterior.events.views import space_factors
 
 if TYPE_CHECKING:
     from symbayes.posterior.events.marginal import Bracket, Marginal
@@ -29,14 +29,12 @@ _STEPS = 10
 _ROUGH_BITS = 24
 
 
-def is_bounded(integrand: Integrand) -> bool:
-    powers = [*(b - 1 for b in integrand.parameters.values()), *(n for _, n in integrand.factors)]
-    return all(type(power) is fmpq and power >= 0 for power in powers)
-
-
-def _is_log_concave(integrand: Integrand) -> bool:
-    """Then, by Prékopa's theorem, so is the marginal of every linear form."""
-    return is_bounded(integrand) and all(is_linear(f) for f, _ in integrand.factors)
+def _is_log_concave(marginal: Marginal) -> bool:
+    """By Prékopa's theorem, a linear form's density is log-concave if the joint one is."""
+    factors = space_factors(marginal.law.distribution, marginal.polynomial)
+    return factors is not None and all(
+        is_linear(f) and not has_negative_term(f) and power >= 0 for f, power in factors.items()
+    )
 
 
 class Search:
@@ -48,7 +46,7 @@ class Search:
     def lower_tail(self) -> fmpq | None:
         """The mass below the interval, where that is plain: at an end, or by symmetry."""
         marginal, request = self.marginal, self.marginal.request.at(_ROUGH_BITS)
-        concave = len(marginal.law.view) == 1 and marginal.linear_pieces(_is_log_concave)
+        concave = _is_log_concave(marginal)
         betas = marginal.betas(request, 1.0 if concave else request.budget.seconds)
         with working_precision(request):
             if betas and not betas.has_one_peak():

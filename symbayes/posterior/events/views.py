@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import product
 from math import prod
@@ -9,7 +10,7 @@ from typing import TypeAlias
 
 from flint import fmpq
 
-from symbayes.engine.factoring import is_linear
+from symbayes.engine.factoring import factor, homes_of, is_linear, positive_form
 from symbayes.engine.integral import Integral
 from symbayes.engine.integrand import Integrand
 from symbayes.engine.plan import NotApplicable
@@ -18,7 +19,7 @@ from symbayes.numbers.polynomial import Polynomial
 from symbayes.posterior.distribution import Distribution, PosteriorPiece
 from symbayes.posterior.events.changes import fresh_names, substituted
 from symbayes.posterior.events.linear import MOST_PIECES, barycentric
-from symbayes.posterior.specification import Part
+from symbayes.posterior.specification import Part, Space
 from symbayes.structure.polytope import triangulate
 
 View: TypeAlias = list[PosteriorPiece]
@@ -49,6 +50,36 @@ def flattened(distribution: Distribution, names: Collection[str]) -> View:
     )
 
 
+def space_factors(distribution: Distribution, form: Polynomial) -> dict[Polynomial, fmpq] | None:
+    """The density's factors and powers on the priors' own spaces, if the form is linear there."""
+    powers: dict[Polynomial, fmpq] = defaultdict(fmpq)
+    for part, names in _by_part(distribution, form.variables).items():
+        space = part.space()
+        if not (is_linear(form) and _is_linear_in(space, names)):
+            return None
+        rows = space.constraints
+        homes = homes_of(rows)
+        on_simplices = sum(map(len, rows)) == len(homes) and all(
+            c == 1 for row in rows for c in row.values()
+        )
+        for f, power in (*space.factors, *substituted(part.likelihood, space.variables)):
+            if type(power) is not fmpq or not f.is_rational:
+                return None
+            parts = [(f, 1)]
+            if on_simplices or len(f.terms) == 1:
+                _, monomial, sums = factor(f, homes, whole_power=False)
+                parts = [(Polynomial.variable(name), e) for name, e in monomial]
+                parts += [(positive_form(each, homes), e) for each, e in sums]
+            for each, times in parts:
+                powers[each] += times * power
+    return powers
+
+
+def _is_linear_in(space: Space, names: Sequence[str]) -> bool:
+    rational = all(type(c) is fmpq for row in space.constraints for c in row.values())
+    return rational and all(n in space.variables and is_linear(space.variables[n]) for n in names)
+
+
 def _by_part(distribution: Distribution, names: Collection[str]) -> dict[Part, list[str]]:
     owned: dict[Part, list[str]] = {}
     for name in sorted(names):
@@ -58,10 +89,7 @@ def _by_part(distribution: Distribution, names: Collection[str]) -> dict[Part, l
 
 def _triangulated(part: Part, names: Sequence[str]) -> View:
     space = part.space()
-    rational = all(type(c) is fmpq for row in space.constraints for c in row.values())
-    if not rational or not all(
-        n in space.variables and is_linear(space.variables[n]) for n in names
-    ):
+    if not _is_linear_in(space, names):
         raise NotApplicable
     coordinates = list(dict.fromkeys(name for row in space.constraints for name in row))
     factors = (*space.factors, *substituted(part.likelihood, space.variables))
