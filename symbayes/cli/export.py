@@ -36,7 +36,7 @@ def command(file: ModelFile, language: str | None, as_json: bool, output: str | 
     program = export(file.posterior(), language)
     if as_json:
         emit(json_text({"code": program.code, "data": program.data}), output, file.inputs)
-    elif output:
+    elif output and output != "-":
         program.write(output, file.inputs)
     else:
         data = "" if program.data is None else f"// Data: {json.dumps(program.data)}"

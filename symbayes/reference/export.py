@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from symbayes.engine.factoring import has_negative_term
 from symbayes.errors import InputError
 from symbayes.numbers.text import did_you_mean, quoted
-from symbayes.output import write_whole
+from symbayes.output import check_destination, write_whole
 from symbayes.reference.program import Program, Simplex, program_of
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ class Export:
         texts, inputs = {Path(path): self.code}, list(inputs)
         if self.data is not None:
             texts[Path(path).with_suffix(".data.json")] = json.dumps(self.data) + "\n"
+        for each in texts:
+            check_destination(each, inputs)
         for each, text in texts.items():
             write_whole(each, text, inputs)
         return list(texts)

@@ -18,7 +18,8 @@ from symbayes.numbers.scalars import Scalar, normal
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
-_MOST_DENSE_CELLS = 60_000
+# A dense product handles about this many cells in the time that a sparse one needs for an entry.
+_CELLS_AN_ENTRY = 100
 
 
 def to_float(value: Scalar) -> float:
@@ -87,8 +88,10 @@ class Sparse:
         self.shape = height, width
         self.rows, self.columns = table[:, :2].astype(int).T
         self.entries = table[:, 2:]
-        self.filled, self.starts = np.unique(self.rows, return_index=True)
-        self.small = self.dense() if height * width <= _MOST_DENSE_CELLS else None
+        self.small = self.dense() if height * width <= _CELLS_AN_ENTRY * len(table) else None
+        # Layer k holds the k-th entry of each row, so no row comes twice in a layer.
+        depth = np.arange(len(table)) - np.searchsorted(self.rows, self.rows)
+        self.layers = [np.flatnonzero(depth == k) for k in np.unique(depth) if self.small is None]
 
     def dense(self) -> Array:
         matrix = np.zeros(self.shape)
@@ -99,7 +102,8 @@ class Sparse:
         if self.small is not None:
             return self.small @ right
         result = np.zeros((self.shape[0], right.shape[1]))
-        result[self.filled] = np.add.reduceat(self.entries * right[self.columns], self.starts)
+        for layer in self.layers:
+            result[self.rows[layer]] += self.entries[layer] * right[self.columns[layer]]
         return result
 
 

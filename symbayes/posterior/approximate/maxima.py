@@ -25,7 +25,7 @@ from symbayes.posterior.approximate.peaks import (
 from symbayes.posterior.approximate.region import are_simplices
 from symbayes.posterior.approximate.surface import Surface
 
-MOST_VARIABLES = 600
+MOST_VARIABLES = 300
 _MOST_LINE_DEGREE = 150
 
 

@@ -35,7 +35,8 @@ def temper(mover: Mover, n: int, rng: np.random.Generator, request: Request) -> 
             f"past {_MOST_COUNTS:g} observations, floating point is too coarse to draw from this "
             "posterior. Use digits= or laplace()"
         )
-    size = int(np.clip(16_000 // (tilt.terms + tilt.variables), 16, 128))
+    # Particles in a run: fewer where each is dear, and more when many draws are wanted.
+    size = int(np.clip(16_000 // (tilt.terms + tilt.variables), 8, 128) * np.clip(n / 1e4, 1, 50))
     deadline = time.process_time() + 10 * request.budget.seconds
     logs = mover.start(RUNS * size, rng)
     tilt.check_sign(logs)

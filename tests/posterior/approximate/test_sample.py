@@ -174,7 +174,7 @@ def test_draws_convert_for_arviz():
 
 
 def test_sparse_products_match_dense_ones(monkeypatch):
-    monkeypatch.setattr(density, "_MOST_DENSE_CELLS", 0)
+    monkeypatch.setattr(density, "_CELLS_AN_ENTRY", 0)
     matrix = density.Sparse([(2, 1, 3.0), (0, 0, 1.0), (2, 0, -1.0)], 4, 2)
     assert matrix(np.array([[1.0, 2], [3, 4]])).tolist() == [[1, 2], [0, 0], [8, 10], [0, 0]]
 
