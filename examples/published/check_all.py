@@ -14,6 +14,7 @@ from symbayes.reference.verdicts import abridged
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent.parent / "docs" / "published.md"
+BUDGET = 10
 START, END = "<!-- written by check_all.py -->", "<!-- end of check_all.py -->"
 
 
@@ -37,7 +38,7 @@ def main():
     examples, faults, wrong = [], [], []
     for path in sorted(HERE.glob("*.toml")):
         file = sb.load(path)
-        report = sb.verify(file)
+        report = sb.verify(file, budget=BUDGET)
         print(report, end="\n\n", flush=True)
         printed = [verdict for verdict in report if verdict.note != "reference"]
         references = [verdict for verdict in report if verdict.note == "reference"]

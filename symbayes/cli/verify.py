@@ -44,10 +44,9 @@ def command(
 
     The exit status is 1 if a claim differs, and otherwise 3 if one is undecided.
     """
-    from symbayes.reference.verdicts import Report
     from symbayes.reference.verify import verify
 
-    report = Report(verify(file.posterior(**options), claims or file.claims), file.title)
+    report = verify(file, claims or None, **options)
     verdicts = [verdict.to_json() for verdict in report]
     whole = {"title": file.title, "source": file.source, "passed": report.passed}
     emit(json_text(whole | {"claims": verdicts}) if as_json else str(report), output, file.inputs)

@@ -123,14 +123,9 @@ class Conjugate:
         b = ", ".join(map(str, self.b))
         lines = [f"{theta} = {variables[theta]}" for theta in self.thetas if self.filter]
         rows = [(str(form), str(exact(n))) for form, n in integrand.factors]
-        title = (
-            f"{'Filtered' * bool(self.filter)}{'Dickey' if rows else 'Dirichlet'} with b = ({b})"
-        )
-        return (
-            str(Frame(("form", "power"), rows, title, lines))
-            if rows
-            else "\n".join([title, *lines])
-        )
+        title = f"{'Filtered' * bool(lines)}{'Dickey' if rows else 'Dirichlet'} with b = ({b})"
+        head = str(Frame(("form", "power"), rows, title)) if rows else title
+        return "\n".join([head, *lines])
 
 
 class Dickey(Conjugate):

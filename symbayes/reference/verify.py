@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from flint import arb, ctx, fmpq
 
 from symbayes import limits
-from symbayes.errors import InputError, NoExactFormError, TooExpensiveError
+from symbayes.errors import InputError, NoExactFormError, SymbayesError, TooExpensiveError
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.labelled import is_sequence
 from symbayes.numbers.results import decimal_text, exact, proven
@@ -39,11 +41,13 @@ class Claim:
     note: str = ""
 
 
-def verify(subject: Any, claims: Any = None, draws: int = 20_000, seed: int = 0) -> Report:
+def verify(
+    subject: Any, claims: Any = None, draws: int = 10_000, seed: int = 0, **options: Any
+) -> Report:
     """Check ``{query: figure}``, or a list of such pairs, against a posterior.
 
-    ``subject`` may instead be a loaded model file, which brings its own claims. ``draws`` and
-    ``seed`` matter only where an estimate is all that the posterior's budget allows.
+    ``subject`` may instead be a loaded model file, which brings its own claims, and takes a
+    posterior's ``options``. ``draws`` and ``seed`` matter only where the budget allows no proof.
     """
     from_file = hasattr(subject, "claims")
     read = list(_claims(subject.claims if from_file and claims is None else claims))
@@ -51,7 +55,10 @@ def verify(subject: Any, claims: Any = None, draws: int = 20_000, seed: int = 0)
         raise InputError('there are no claims; give some, as in {"mean(p)": "0.6228"}')
     if not from_file and not hasattr(subject, "distribution"):
         raise InputError(f"verify needs a posterior or a model file, not {quoted(subject)}")
-    checker = _Checker(subject.posterior() if from_file else subject, draws, seed)
+    if options and not from_file:
+        raise InputError(f"give {', '.join(options)} to the posterior, not to verify")
+    checker = _Checker(subject.posterior(**options) if from_file else subject, draws, seed)
+    checker.share_work(claim.query for claim in read)
     verdicts = []
     for number, claim in enumerate(read, 1):
         try:
@@ -111,6 +118,17 @@ class _Checker:
     def __init__(self, posterior: Posterior, draws: int, seed: int) -> None:
         self.posterior, self.draws, self.seed = posterior, draws, seed
         self._answers: dict[tuple[Any, ...], Any] = {}
+
+    def share_work(self, queries: Iterable[Query]) -> None:
+        """Moments asked for together come from one pass, which the posterior remembers."""
+        wanted: dict[str, list[str]] = defaultdict(list)
+        for query in queries:
+            wanted["var" if query.name == "sd" else query.name] += query.arguments
+        for name in ("var", "mean"):
+            if len(wanted[name]) > 1:
+                # Any error comes again, with the claim that caused it.
+                with suppress(SymbayesError):
+                    getattr(self.posterior, name)(wanted[name], digits=_FIRST_DIGITS)
 
     def verdict(self, claim: Claim) -> Verdict:
         figure = claim.figure

@@ -31,7 +31,7 @@ def examples():
 
 @pytest.mark.parametrize("path", list(examples()))
 def test_example(path):
-    report = sb.verify(sb.load(path))
+    report = sb.verify(sb.load(path), budget=10)
     assert {v.printed for v in report if v.agrees is False} == DIFFERING.get(path.stem, set())
     # A reference value may have more digits than an estimate can confirm.
     assert [v for v in report if v.agrees is None and not (v.note and v.standard_error)] == []
