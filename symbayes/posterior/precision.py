@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from math import ceil, log2
 from numbers import Integral
+from time import monotonic
 from typing import Any
 
 from flint import arb, ctx, fmpq
@@ -60,7 +61,9 @@ def enclose(compute: Compute, goal: int, request: Request) -> list[arb]:
     bits = goal + 3
     balls: list[arb] = []
     tried_exact = False
-    while bits <= goal + _MOST_EXTRA_BITS:
+    # The budget is for the query, so it bounds the number of attempts too.
+    deadline = monotonic() + request.budget.seconds
+    while bits <= goal + _MOST_EXTRA_BITS and not (balls and monotonic() > deadline):
         try:
             with ctx.workprec(bits + 64):
                 balls = [to_ball(value) for value in compute(request.at(bits))]

@@ -2,11 +2,14 @@
 
 from fractions import Fraction
 from functools import partial
+from itertools import product
+from math import prod
+from operator import getitem, mul
 from random import Random
 
 import sympy
 import workloads
-from flint import arb, fmpq
+from flint import arb, fmpq, nmod, nmod_poly
 from peers import HAS_PYMC, exact_peers, pymc_seconds
 from row import Row
 
@@ -62,8 +65,33 @@ def matches_residue(residue, problem, value):
     return close(sb.carlson_r(*problem), value)
 
 
+def series_residue(b, G, n):
+    """The coefficient of t^n in prod_i (1 - G_i.t)^-b_i, by truncated products modulo PRIME."""
+
+    def residue(value):
+        return nmod(Fraction(value).numerator, PRIME) / Fraction(value).denominator
+
+    def rising(start, length):
+        return prod((residue(start + i) for i in range(length)), start=residue(1))
+
+    strides = [prod(2 * m + 1 for m in n[:j]) for j in range(len(n))]
+    places = {sum(map(mul, e, strides)): e for e in product(*(range(m + 1) for m in n))}
+    total = nmod_poly([1], PRIME)
+    for start, row in zip(b, G, strict=True):
+        heads = [rising(start, i) for i in range(sum(n) + 1)]
+        tails = [[residue(g) ** i / rising(1, i) for i in range(max(n) + 1)] for g in row]
+        series, kept = nmod_poly([], PRIME), nmod_poly([], PRIME)
+        for place, e in places.items():
+            series[place], kept[place] = (
+                prod(map(getitem, tails, e), start=heads[sum(e)]),
+                total[place],
+            )
+        total = kept * series
+    return int(total[max(places)] * prod(rising(1, m) for m in n) / rising(sum(b), sum(n)))
+
+
 def another_route_agrees(problem, value):
-    """The runner-up among the methods if one is quick enough, and otherwise proven quadrature."""
+    """The runner-up among the methods if one is quick enough, else quadrature, else plain series."""
     if not close(sb.carlson_r(*problem), value):
         return False
     for core in Integral(carlson_integrand(*problem)).reduced.cores:
@@ -72,6 +100,8 @@ def another_route_agrees(problem, value):
         if not others:
             others = sorted(proposals(core, [()], Request(30)), key=lambda plan: plan.seconds)
             others = [p for p in others if p.method != plans[0].method and p.seconds < 60]
+        if not others:
+            return has_residue(series_residue(*problem), sb.carlson_r(*problem))
         best, other = plans[0].run()[0], others[0].run()[0]
         if not (best == other if isinstance(other, fmpq) else other.overlaps(arb(best))):
             return False
@@ -94,11 +124,11 @@ def equals_unshuffled(Z, counts, columns, value):
 
 def example_moments():
     counts = [10 * count for count in workloads.EXAMPLE_COUNTS]
-    return sb.FixedRatioModel(workloads.EXAMPLE_4_2).posterior(counts).summary().to_pandas(True)
+    return sb.FixedRatioModel(workloads.EXAMPLE_4_2).posterior(counts).summary()
 
 
 def example_is_consistent(table):
-    means = table["mean"]
+    means = {name: mean for name, mean, _ in table.rows}
     lambdas = [means[f"lambda_{j + 1}"] for j in range(7)]
     rows = [sum(z * x for z, x in zip(row, lambdas, strict=True)) for row in workloads.EXAMPLE_4_2]
     b, G, n = workloads.named("theta_x10")

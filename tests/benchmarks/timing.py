@@ -9,7 +9,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 _ADDRESS_SPACE = 12e9
-_REPEAT_BELOW = 0.03
+_REPEAT_BELOW = 0.1
 
 
 class Seconds(float):
@@ -23,7 +23,7 @@ class Timing(NamedTuple):
 
 
 def measure(run, check, limit):
-    """Wall time. A call of a few milliseconds is repeated, and the quickest counts."""
+    """Wall time. A short call is repeated, and the quickest counts."""
     ours, theirs = multiprocessing.Pipe()
     process = multiprocessing.get_context("fork").Process(target=_child, args=(run, check, theirs))
     process.start()

@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
-from flint import fmpq
+from flint import arb, fmpq
 
 from symbayes.engine import cost
 from symbayes.engine.closed import GammaProduct, rising
@@ -40,10 +40,10 @@ _SHORTEST_SHARED = 0.05
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
-    rings: list[Ring] = [Integers()] if core.is_rational else []
-    if request.bits is not None and not core.has_symbols:
-        rings.append(Balls(request.bits))
     for label, network in networks(core, queries):
+        rings: list[Ring] = [Integers()] if core.is_rational else []
+        if request.bits is not None and not core.has_symbols:
+            rings.append(Balls(request.bits, network.cancelled_bits()))
         for ring in rings or [Symbols(network.scalars(), core)]:
             for by_rank in (True, False):
                 name = "elimination" + ring.name
@@ -192,6 +192,8 @@ class Passes:
         with self.ring.precision():
             constant = self.ring.closed(self._constant())
             answers = dict(self._answers())
+            if any(isinstance(v, arb) and v.rel_accuracy_bits() < 16 for v in answers.values()):
+                raise NotApplicable("more bits cancelled than were allowed for")
             return [
                 sum(
                     (self.ring.scale(c) * answers[tuple(sorted(s.items()))] for s, c in query[1:]),

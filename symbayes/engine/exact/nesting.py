@@ -35,6 +35,18 @@ def sparsest(form: Polynomial, homes: Homes, favoured: Collection[str] = ()) -> 
     return Polynomial.linear({name: c - shift for name, c in coefficients.items()}, shift)
 
 
+def _with_constant(polynomial: Polynomial, homes: Homes) -> Polynomial:
+    """x q + (1 - x) as 1 + x (q - 1): opening a bracket with a constant term adds no dimension."""
+    if () in polynomial.terms or is_linear(polynomial):
+        return polynomial
+    uses = Counter(name for monomial in polynomial.terms for name, _ in monomial)
+    for name in sorted(uses):
+        if uses[name] == 1 and ((name, 1),) in polynomial.terms and uses.keys() >= set(homes[name]):
+            rest = Polynomial.linear({other: -1 for other in homes[name] if other != name}, 1)
+            return polynomial.substitute({name: rest})
+    return polynomial
+
+
 class Nesting:
     """Horner forms whose brackets have names. Each definition has two terms."""
 
@@ -78,6 +90,7 @@ class Nesting:
         """The polynomial as a single term, in variables and names of brackets."""
         if len(polynomial.terms) > 1:
             polynomial = sparsest(polynomial, self._homes, self._favoured)
+            polynomial = _with_constant(polynomial, self._homes)
         if len(polynomial.terms) < 2:
             return next(iter(polynomial.terms.items()), ((), fmpq(0)))
         scale = polynomial.terms[min(polynomial.terms)]

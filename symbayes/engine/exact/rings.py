@@ -28,6 +28,7 @@ Ratios: TypeAlias = tuple[Sequence[Any], Sequence[Any]]
 
 # Up to this many products, NumPy's loop beats a conversion to FLINT's polynomials.
 _FEW_PRODUCTS = 3000
+_SHORT_ROW = 250
 
 
 def objects(items: Sequence[Any], size: int | None = None) -> Array:
@@ -229,7 +230,7 @@ class Integers(Ring):
         if not transposed:
             shift = fmpz_poly([1, 1])
             return np.array([objects(fmpz_poly(r.tolist())(shift).coeffs(), width) for r in rows])
-        if width < 250:
+        if width <= _SHORT_ROW:
             return super().pascal(rows, transposed)
         # The generating function of the result is (1 - t)^-width sum a_j t^j (1 - t)^(last - j).
         series = self.sequence((range(width, 2 * width - 1), range(1, width)))[0]
@@ -239,14 +240,14 @@ class Integers(Ring):
 
 
 class Balls(Ring):
-    """Rounding errors pile up along a sequence, so the precision has a margin."""
+    """Rounding errors pile up, and ``lost`` bits cancel, so the precision has a margin."""
 
     name = " in balls"
     has_convolution = True
     slowness = 2.0
 
-    def __init__(self, bits: int) -> None:
-        self._bits = 2 * bits + 64
+    def __init__(self, bits: int, lost: float) -> None:
+        self._bits = 2 * bits + 64 + int(min(lost, 1e15))
 
     def bits(self, exact_bits: float) -> float:
         return self._bits
@@ -257,6 +258,21 @@ class Balls(Ring):
     def hankel_seconds(self, width: float, size: float, bits: float) -> float:
         plain = super().hankel_seconds(width, size, bits)
         return min(plain, 30 * cost.multiply((width + size) * bits))
+
+    def pascal_seconds(self, width: float, bits: float) -> float:
+        product = width * 20 * cost.multiply(bits) + 4 * cost.multiply(width * bits)
+        return product if width > _SHORT_ROW else super().pascal_seconds(width, bits)
+
+    def pascal(self, rows: Array, transposed: bool) -> Array:
+        """C(e, j) = e! / j! / (e - j)!, so this is a product with the exponential series."""
+        width = rows.shape[1]
+        if width <= _SHORT_ROW:
+            return super().pascal(rows, transposed)
+        series = self.sequence(([1] * (width - 1), range(1, width)))[0]
+        if transposed:
+            return np.array([self.convolve(row * series, series, width) / series for row in rows])
+        turned = (self.convolve((row / series)[::-1], series, width)[::-1] for row in rows)
+        return np.array([row * series for row in turned])
 
     def closing_seconds(self, gammas: GammaProduct) -> float:
         return len(gammas.gammas) * 300 * cost.multiply(self._bits)

@@ -13,12 +13,13 @@ from typing import Any, TypeAlias
 
 from flint import fmpq
 
+from symbayes.engine import cost
 from symbayes.engine.exact.boxes import Vector
 from symbayes.engine.exact.nesting import Nesting, sparsest
 from symbayes.engine.factoring import homes_of, is_linear
 from symbayes.engine.integrand import Factor, Integrand, Product, expand
 from symbayes.numbers.polynomial import Monomial, Polynomial
-from symbayes.numbers.scalars import Scalar, normal
+from symbayes.numbers.scalars import Scalar, is_negative, normal
 
 Terms: TypeAlias = list[tuple[Vector, Scalar]]
 
@@ -64,6 +65,16 @@ class Network:
             yield from tally.geometric or ()
             yield from (c for _, c in tally.definition or ())
         yield from (c for terms, _ in self.powers for _, c in terms)
+
+    def cancelled_bits(self) -> float:
+        """A guess at how much larger the terms are than their sum. Balls show if it is too low."""
+        signed = any(
+            is_negative(c) for tally in self.tallies for _, c in tally.definition or ()
+        ) or any(is_negative(c) for terms, _ in self.powers for _, c in terms)
+        degree = sum(n for _, n in self.powers) + sum(
+            t.offset for t in self.tallies if t.definition
+        )
+        return 2 * cost.real(degree) * signed
 
     def _new(self, tally: Tally, names: Iterable[str]) -> None:
         for name in names:
