@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from math import hypot, inf, sqrt
 from numbers import Real
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from mpmath import mp, mpf
@@ -18,7 +18,6 @@ from symbayes.numbers.scalars import read_rational
 from symbayes.numbers.text import listed, quoted
 from symbayes.numbers.vectors import Frame
 from symbayes.posterior.approximate.density import Array
-from symbayes.posterior.approximate.draws import Draws
 from symbayes.posterior.approximate.estimates import RUNS, error_of_mean
 from symbayes.posterior.precision import read_digits
 from symbayes.reference.chains import memory, normal_score
@@ -168,7 +167,7 @@ def check(
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"level must be between 0 and 1, not {level!r}")
     columns, unused = match(posterior.distribution, answers, variables)
-    truths = _truths(posterior, list(columns))
+    truths = _truths(posterior, tuple(columns))
     comparisons = [c for name, x in columns.items() for c in _compare(name, x, truths[name])]
     report = DrawsReport(comparisons, float(level), unused)
     worst = min(comparisons, key=lambda each: each.effective_size)
@@ -191,7 +190,11 @@ def _are_numbers(answers: Any) -> bool:
 def _agreement(posterior: Posterior, text: Any, given: Any, digits: int) -> Agreement:
     query, value = read_query(text, "numbers"), read_rational(given, f"numbers, {quoted(text)}")
     most = max(digits, _MOST_AGREEING_DIGITS) + 2
-    truth = query.ask(posterior, digits=most)
+    try:
+        truth = query.ask(posterior, digits=most)
+    except TooExpensiveError:
+        most = digits + 2
+        truth = query.ask(posterior, digits=most)
     with mp.workdps(most + 10):
         if query.scale != 1:
             scale = read_rational(query.scale, "scale")
@@ -214,13 +217,9 @@ class _Truth(NamedTuple):
 
 
 # A test suite checks many runs against one posterior.
-_references: WeakKeyDictionary[Any, Draws] = WeakKeyDictionary()
-
-
-def _truths(posterior: Posterior, names: list[str]) -> dict[str, _Truth]:
-    if posterior.distribution not in _references:
-        _references[posterior.distribution] = posterior.sample(_REFERENCE_DRAWS, seed=20_000_101)
-    reference = _references[posterior.distribution]
+@lru_cache(maxsize=2)
+def _truths(posterior: Posterior, names: tuple[str, ...]) -> dict[str, _Truth]:
+    reference = posterior.sample(_REFERENCE_DRAWS, seed=20_000_101)
     moments: list[tuple[float, float] | None] = [None] * len(names)
     try:
         sds, means = posterior.sd(names, digits=6), posterior.mean(names, digits=8)
@@ -264,18 +263,10 @@ def _compare(name: str, chains: Array, truth: _Truth) -> Iterator[Comparison]:
             error, freedom = whole, 1 / sum(weights) if any(weights) else inf
         return normal_score(float((x.mean() - target) / error), freedom), float(x.size / time)
 
-    yield Comparison(
-        name,
-        "mean",
-        float(chains.mean()),
-        mean,
-        is_proven,
-        *score(theirs, ours, 0 if is_proven else None),
-    )
-    spread = sd * sqrt((theirs**2).mean())
-    yield Comparison(
-        name, "sd", spread, sd, is_proven, *score(theirs**2, ours**2, 1 if is_proven else None)
-    )
+    first = score(theirs, ours, 0 if is_proven else None)
+    yield Comparison(name, "mean", float(chains.mean()), mean, is_proven, *first)
+    second = score(theirs**2, ours**2, 1 if is_proven else None)
+    yield Comparison(name, "sd", sd * sqrt((theirs**2).mean()), sd, is_proven, *second)
     # The tails see a wrong spread where skewness hides it from the sd. A tail that is all but
     # a point is left out, as rounding would decide it.
     low, high = np.quantile(ours, [0.1, 0.9])

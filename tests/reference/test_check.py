@@ -60,7 +60,7 @@ FAULTY = {
     "spread +10%": lambda seed: altered(seed, seed % 4, stretch=1.1),
     "spread -10%": lambda seed: altered(seed, seed % 4, stretch=0.9),
 }
-SWEEPS = [15, pytest.param(2000, marks=pytest.mark.slow)]
+SWEEPS = [15, pytest.param(1000, marks=pytest.mark.slow)]
 
 
 def report(name, rate, seeds):

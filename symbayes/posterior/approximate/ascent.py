@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbayes.numbers.scalars import is_negative
 from symbayes.posterior.approximate.density import Array, Density
 from symbayes.posterior.approximate.region import Region
 from symbayes.posterior.approximate.surface import Surface
@@ -26,11 +25,6 @@ def climb(surface: Surface, starts: int) -> list[Summit]:
     names = surface.names
     region, density = Region(names, surface.constraints), Density(names, surface.factors)
     x = region.scattered(starts, np.random.default_rng(0))
-    if starts > 1:
-        # A negative power draws the density up towards its zeros, from however narrow a basin.
-        poles = [f.variables for f, n in surface.factors if is_negative(n)][:starts]
-        near = np.array([[-12.0 * (name in pole) for pole in poles] for name in names])
-        x = np.hstack([x, region.project(near)]) if poles else x
     density.check_sign(np.log(x))
     scale = np.abs(density.powers).sum() or 1.0
     barrier = scale / region.size * np.r_[1, np.geomspace(1e-1, 1e-4, x.shape[1] - 1)]

@@ -141,13 +141,10 @@ class Density:
     def hessians(self, logs: Array) -> Array:
         """One matrix for each point."""
         exponents = self.exponents.dense()
-        result = []
-        for shares in self._evaluate(logs)[2].T:
-            weighted = exponents * shares[:, None]
-            means = self.factors.sum(weighted)
-            spread = (weighted.T * self.powers[self.factors.of]) @ exponents
-            result.append(spread - (means.T * self.powers) @ means)
-        return np.array(result)
+        weighted = exponents * self._evaluate(logs)[2].T[:, :, None]
+        means = self.factors.sum.dense() @ weighted
+        spread = (weighted.mT * self.powers[self.factors.of]) @ exponents
+        return spread - (means.mT * self.powers) @ means
 
     def check_sign(self, logs: Array) -> None:
         """Only sizes are used elsewhere, so refuse a product that is negative at these points."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from symbayes.posterior.approximate.peaks import (
     line_peaks,
     unbounded,
 )
-from symbayes.posterior.approximate.region import are_simplices
+from symbayes.posterior.approximate.region import Region, are_simplices
 from symbayes.posterior.approximate.surface import Surface
 
 MOST_VARIABLES = 300
@@ -37,11 +38,21 @@ class Maxima(NamedTuple):
 
 def check_bounded(surface: Surface) -> None:
     """The quick test: go to zero with the variables of each factor that has a negative power."""
+    poles = [f.variables for f, n in surface.factors if is_negative(n)]
+    if not poles:
+        return
+    poles.append(frozenset().union(*poles))
     if are_simplices(surface.constraints):
-        for small in (f.variables for f, n in surface.factors if is_negative(n)):
-            possible = not any(small.issuperset(block) for block in surface.constraints)
-            if possible and is_negative(vanishing_order(surface.factors, small)):
-                raise unbounded(small)
+        faces = [s for s in poles if not any(s.issuperset(row) for row in surface.constraints)]
+    else:
+        # On a polytope they may be unable to go, or may take others with them.
+        region = Region(surface.names, surface.constraints)
+        marks = np.array([[name in pole for pole in poles] for name in surface.names])
+        shrunk = region.project(-16.0 * marks) < 0.3 * region.project(-11.0 * marks)
+        faces = [frozenset(compress(surface.names, column)) for column in shrunk.T]
+    for small in faces:
+        if is_negative(vanishing_order(surface.factors, small)):
+            raise unbounded(small)
 
 
 def maxima(surface: Surface) -> Maxima:

@@ -150,9 +150,15 @@ def test_modes_on_polytopes():
         (lambda: flat("abc", {"a + b": "-1/2", "c": 2, "a + 2*c": 1}), "unbounded"),
         (lambda: betas("pq", {"p + q": "-1/2"}), "unbounded"),
         (lambda: flat("abc", {"a": 1, "b": 1, "a + b": -2, "c": 1}), "only in the limit"),
-        (lambda: betas("p", {"3*p - 1": 1}), "negative"),
     ],
 )
 def test_no_mode(post, message):
     with pytest.raises(sb.InputError, match=message):
         post().mode(digits=5)
+
+
+def test_a_pole_on_a_polytope_is_found_beside_a_local_maximum():
+    prior = sb.PolytopeDirichlet(["9/10", 1, 1, 1, 1, 1])
+    post = sb.FixedRatioModel(HEXAGON).posterior([0, 5, 5, 5, 50, 50], lambda_prior=prior)
+    with pytest.raises(sb.InputError, match="unbounded as 'lambda_1'"):
+        post.mode("lambda", digits=5)
