@@ -17,7 +17,7 @@ from symbayes.reference.derivation_blocks import BlocksWriter
 from symbayes.reference.derivation_document import Derivation
 from symbayes.reference.derivation_ratio import RatioWriter
 
-MOST_COUNTS = 60
+_LARGEST = 60
 
 
 def derive(
@@ -33,10 +33,12 @@ def derive(
     posterior = subject if isinstance(subject, Posterior) else subject.posterior()
     experiment, keys = posterior.experiment, _keys(posterior)
     is_ratio = isinstance(experiment, FixedRatioExperiment)
-    if len(keys) > MOST_COUNTS:
+    distribution = posterior.distribution
+    sizes = (len(distribution.pieces(part)[0].integrand.parameters) for part in distribution.parts)
+    if (size := max(len(keys), *sizes)) > _LARGEST:
         raise TooExpensiveError(
-            f"a derivation with {len(keys):,} counts is too large to be useful; the most is "
-            f"{MOST_COUNTS}. Derive a smaller model of the same kind, or ask this one for values"
+            f"a derivation with {size:,} counts or variables is too large to be useful; the most "
+            f"is {_LARGEST}. Derive a smaller model of the same kind, or ask this one for values"
         )
     if not numbers and not any(map(is_symbolic, posterior.counts.values())):
         stem = "r" if is_ratio else "n"

@@ -10,13 +10,16 @@ from symbayes.engine.integrand import Integrand
 from symbayes.engine.reduction import Reduced
 from symbayes.models.censored import CensoredModel
 from symbayes.numbers.polynomial import Polynomial
-from symbayes.numbers.scalars import to_sympy
+from symbayes.numbers.results import is_symbolic
+from symbayes.numbers.text import quoted
 from symbayes.posterior.specification import Part
 from symbayes.reference.derivation_document import PROPORTIONAL
 from symbayes.reference.derivation_math import Name, letter, subscript
 from symbayes.reference.derivation_steps import Writer
 
 L, C = letter("L"), letter("C")
+# A count with a longer label keeps its number, as a line cannot break inside a subscript.
+_LONGEST_NAME = 30
 
 
 class BlocksWriter(Writer):
@@ -37,7 +40,7 @@ class BlocksWriter(Writer):
         self._reduction(piece.integral.reduced, piece.integrand)
         step = self.step("The constant and the means")
         step.say("The prior expectation of ", L, " is")
-        constant = self.formulas["constant"] = self.constant(step, C, part)
+        constant = self.constant(step, C, part, "constant")
         step.say(
             "The posterior mean of a variable is the prior expectation of ", L,
             " times that variable, over ", C, ".",
@@ -52,7 +55,9 @@ class BlocksWriter(Writer):
                 self.names[f"theta_{i}"] = subscript("theta", category)
         for j, (key, count) in enumerate(self.posterior.counts.items() if self.labels else (), 1):
             if str(count) == f"n_{j}" and not isinstance(key, Polynomial):
-                self.names[f"n_{j}"] = subscript("n", *self._members(key))
+                name = subscript("n", *self._members(key))
+                if len(name.text) <= _LONGEST_NAME:
+                    self.names[f"n_{j}"] = name
 
     def _members(self, key: Hashable) -> list[str]:
         if not isinstance(key, frozenset):
@@ -69,16 +74,17 @@ class BlocksWriter(Writer):
             step.say("with its density multiplied by")
             step.show(letter("w"), self.product(factors))
         self.filter(step, prior.variables)
-        if self.is_symbolic and not self.labels:
-            counted = [
-                (k, n) for k, n in self.posterior.counts.items() if not isinstance(k, Polynomial)
-            ]
-            parts = [(to_sympy(n), f" counts {' or '.join(self._members(k))}") for k, n in counted]
-            if parts:
-                step.say(
-                    *(p for i, each in enumerate(parts) for p in ("; " if i else "Here ", *each)),
-                    ".",
-                )
+        legend: list[str | sympy.Expr] = []
+        for key, count in self.posterior.counts.items():
+            if (
+                is_symbolic(count)
+                and str(count) not in self.names
+                and not isinstance(key, Polynomial)
+            ):
+                seen = " or ".join(map(quoted, self._members(key)))
+                legend += ["; " if legend else "Here ", count, f" counts {seen}"]
+        if legend:
+            step.say(*legend, ".")
         step.say("The likelihood is")
         likelihood = self.formulas["likelihood"] = self.product(part.likelihood)
         step.show(L, likelihood)

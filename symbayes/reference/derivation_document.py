@@ -12,7 +12,7 @@ from typing import TypeAlias
 import sympy
 
 from symbayes.numbers.text import latex_text, terminal_text
-from symbayes.reference.derivation_math import Name, as_latex, as_text, latex_pieces, pack
+from symbayes.reference.derivation_math import Name, as_latex, as_text, latex_pieces, pack, width
 
 Math: TypeAlias = "Name | sympy.Expr"
 
@@ -22,6 +22,8 @@ PROPORTIONAL = Name("is proportional to", r"\propto")
 DISTRIBUTED = Name("~", r"\sim")
 
 _TEXT_WIDTH = 100
+# A left side this narrow is never alone on its line.
+_SHORT_SIDE = 15
 _PREAMBLE = r"""\documentclass[fleqn]{article}
 \usepackage[T1]{fontenc}
 \usepackage{lmodern,amsmath}
@@ -128,7 +130,8 @@ class Derivation:
         pieces = [[s.latex] if isinstance(s, Name) else latex_pieces(s, self.names) for s in sides]
         for side in pieces[1:]:
             side[0] = f"{equation.relation.latex} {side[0]}"
-        pieces[1][0] = f"{pieces[0].pop()} {pieces[1][0]}"
+        if width(pieces[0][-1]) < _SHORT_SIDE:
+            pieces[1][0] = f"{pieces[0].pop()} {pieces[1][0]}"
         return "& " + " \\\\\n& \\qquad ".join(pack(chain(*pieces)))
 
     def _body(

@@ -138,7 +138,7 @@ class _Latex(_Named, LatexPrinter):
             signs = [r"\sum_{{{}={}}}^{{{}}}".format(*map(self._print, e)) for e in expr.limits]
             return _wrapped(" ".join([*signs[::-1], ""]), self._factor(expr.function, True), "")
         whole = self._print(expr)
-        if _width(whole) <= _LINE * 0.8 and not expr.has(sympy.Sum):
+        if width(whole) <= _LINE * 0.8 and not expr.has(sympy.Sum):
             return [whole]
         if expr.is_Add:
             return self._terms(expr)
@@ -176,7 +176,7 @@ class _Latex(_Named, LatexPrinter):
     def _product(self, expr: sympy.Mul) -> list[str]:
         """Short factors share fractions, as many as fit a line; sums come last."""
         whole = self._print(expr)
-        if _width(whole) <= _LINE * 0.8 and not expr.has(sympy.Sum):
+        if width(whole) <= _LINE * 0.8 and not expr.has(sympy.Sum):
             return [whole]
         c, rest = expr.as_coeff_Mul(rational=True)
         rows: tuple[list[str], list[str]] = ([], [])
@@ -187,7 +187,7 @@ class _Latex(_Named, LatexPrinter):
             below = bool(factor.is_Pow and factor.exp.is_Integer and factor.exp < 0)
             shown = factor.base**-factor.exp if below else factor
             text = self._print(shown)
-            if _width(text) > _LINE * 0.7 or factor.has(sympy.Sum):
+            if width(text) > _LINE * 0.7 or factor.has(sympy.Sum):
                 long.append(factor)
             else:
                 text = rf"\cdot {text}" if text[0].isdigit() and rows[below] else text
@@ -225,7 +225,7 @@ def _wrapped(before: str, pieces: list[str], after: str) -> list[str]:
     return [*pieces[:-1], pieces[-1] + after]
 
 
-def _width(latex: str) -> float:
+def width(latex: str) -> float:
     """An estimate, in characters: scripts are smaller, and a fraction is as wide as one part."""
     tokens = iter(re.findall(r"\\[A-Za-z]+|\\.|\S", latex))
 
@@ -242,13 +242,13 @@ def _width(latex: str) -> float:
     return sum(map(one, tokens))
 
 
-def pack(pieces: Iterable[str], width: float = _LINE) -> list[str]:
+def pack(pieces: Iterable[str], most: float = _LINE) -> list[str]:
     """Join pieces of LaTeX into lines."""
     lines: list[str] = []
     used = 0.0
     for piece in pieces:
-        used += (size := _width(piece))
-        if lines and used <= width:
+        used += (size := width(piece))
+        if lines and used <= most:
             lines[-1] += " " + piece
         else:
             used = size

@@ -266,7 +266,7 @@ class RatioWriter(Writer):
         step = self.step("Lambda's constant and means")
         name = subscript("C", 2)
         step.say("The prior expectation of ", L_2, " is")
-        constant = self.constant(step, name, lambdas)
+        constant = self.constant(step, name, lambdas, "lambda constant")
         step.say(
             "The posterior mean of ", letter("lambda_j"), " is ", name, " with ", letter("r_j"),
             " raised by 1, over ", name, ".",
@@ -283,7 +283,7 @@ class RatioWriter(Writer):
             relation=PROPORTIONAL,
         )
         step.say("The prior expectation of ", L_1, " is")
-        constant = self.constant(step, subscript("C", 1), part)
+        constant = self.constant(step, subscript("C", 1), part, "theta constant")
         self.means(step, [f"theta_{i + 1}" for i in range(len(self.rows))], constant)
         step = self.step("The evidence")
         step.say("With N observations in all, the probability of the counts is")
@@ -330,7 +330,8 @@ def _given(
     Earlier variables move into the coefficients. A long coefficient gets a symbol, to save time.
     """
     earlier = {name for block in blocks[:t] for name in block}
-    homes, symbols = homes_of(blocks), defaultdict(sympy.Dummy)
+    homes = homes_of(blocks)
+    symbols: dict[sympy.Expr, sympy.Expr] = defaultdict(sympy.Dummy)
 
     def coefficient(terms: dict[Monomial, Scalar]) -> Scalar:
         value = Polynomial(terms)

@@ -86,11 +86,11 @@ class Writer:
             step.say("The formula for ", left, " is too long to print.")
         return formula
 
-    def constant(self, step: Step, left: Name, part: Part) -> sympy.Expr | None:
+    def constant(self, step: Step, left: Name, part: Part, key: str) -> sympy.Expr | None:
         formulas = Formulas(self.posterior.distribution, self.is_symbolic)
         formula = self.attempt(step, left, lambda: without_small_betas(formulas.of_part(part)))
         if formula is not None:
-            self.formulas[f"{part.name} constant"] = formula
+            self.formulas[key] = formula
         return formula
 
     def means(self, step: Step, variables: Sequence[str], constant: sympy.Expr | None) -> None:

@@ -132,8 +132,26 @@ class appellf1(_Exact, sympy.appellf1):
 
 
 class Sum(_Exact, sympy.Sum):
+    # SymPy's constructor and free_symbols each rebuild the summand, which is slow in deep nests.
+    def __new__(cls, function: Any, *limits: Any, **assumptions: Any) -> sympy.Expr:
+        if isinstance(function, cls):
+            function, limits = function.function, (*function.limits, *limits)
+        arguments = sympy.sympify(function, strict=True), *(sympy.Tuple(*each) for each in limits)
+        node = sympy.Expr.__new__(cls, *arguments)
+        node.is_commutative = True
+        return node
+
+    @property
+    def free_symbols(self) -> set[sympy.Symbol]:
+        symbols = self.function.free_symbols
+        for index, first, last in self.limits:
+            symbols = symbols - {index} | first.free_symbols | last.free_symbols
+        return symbols
+
     def doit(self, **hints: Any) -> sympy.Expr:
         """Add the terms, outermost index first. A limit that is not a count leaves the sum."""
+        if (floats := self.atoms(sympy.Float)) and not self.free_symbols:
+            return self.evalf(mpmath.libmp.prec_to_dps(max(x._prec for x in floats)))
         try:
             unit, rest = _without_units(self, frozenset())
             return tidy(unit * to_sympy(_compile(rest, frozenset())({})))

@@ -165,13 +165,14 @@ def _divisions(factor: Polynomial, others: list[Polynomial], homes: Homes) -> It
     candidates = [g for g in others if g.is_rational and g.degree() <= factor.degree()]
     if not factor.is_rational or not candidates:
         return
-    flat = dehomogenise(factor, homes)
     names = sorted(homes)
+    flat = dehomogenise(factor, homes).to_flint(names)
     for other in candidates:
-        quotient, remainder = divmod(
-            *(f.to_flint(names) for f in (flat, dehomogenise(other, homes)))
-        )
-        if remainder.is_constant() and not remainder.is_zero():
+        divisor = dehomogenise(other, homes).to_flint(names)
+        if divisor.is_constant():
+            continue
+        quotient, remainder = divmod(flat, divisor)
+        if remainder.is_constant() and not (remainder.is_zero() or quotient.is_zero()):
             left = Polynomial.from_flint(quotient, names) * other
             yield Split(factor, left, Polynomial.from_flint(remainder, names))
 

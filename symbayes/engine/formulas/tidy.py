@@ -52,10 +52,12 @@ def prime_powers(number: sympy.Rational) -> dict[sympy.Expr, int]:
 def regrouped(powers: dict[sympy.Expr, Any]) -> list[tuple[sympy.Expr, Any]]:
     """Bases and exponents, with the integers that share an exponent multiplied together."""
     numbers: dict[Any, sympy.Expr] = defaultdict(lambda: sympy.S.One)
+    others = []
     for base, exponent in powers.items():
-        if base.is_Integer and base > 0:
+        if base.is_Integer and 0 < base < 2**64:
             numbers[exponent] *= base
-    others = [(b, e) for b, e in powers.items() if not (b.is_Integer and b > 0)]
+        else:
+            others.append((base, exponent))
     return [*((base, exponent) for exponent, base in numbers.items()), *others]
 
 

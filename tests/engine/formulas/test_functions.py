@@ -91,5 +91,7 @@ def test_an_alternating_sum_keeps_its_digits_in_mpmath():
     function = sympy.lambdify(n, formula, "mpmath")
     expected = over_unit_interval(sympy.Poly(1 - 2 * x / 3) ** 300)
     assert abs(function(300) / expected - 1) < 1e-14
+    halves = Sum(binomial(n, k) * (-z) ** k, (k, 0, n)).subs({n: 200, z: 0.5})
+    assert abs(halves.doit() * 2**200 - 1) < 1e-14
     with pytest.raises(ValueError, match="not a count"):
         function(2.5)
