@@ -74,7 +74,8 @@ def survey(grid: Grid, box: Box, cells: int) -> Survey:
         below.append(np.logaddexp(before, marginal + left))
         above.append(np.logaddexp(after, marginal + right))
     estimate, marginals = _marginals(problem, tables, guesses)
-    return Survey(bound + slack, estimate + _smallest(grid, points, marginals), cuts, below, above)
+    estimate += _smallest(grid, points, marginals)
+    return Survey(bound + slack, estimate - slack, cuts, below, above)
 
 
 def cut_axis(grid: Grid, box: Box, i: int, cells: int, corners: tuple) -> list[int]:
