@@ -8,6 +8,7 @@ from typing import Any
 
 from flint import fmpq
 
+from symbayes.engine.exact import contiguity, elimination, expansion, generating, one_parameter
 from symbayes.engine.factoring import homes_of, positive_form
 from symbayes.engine.integrand import Integrand, Product
 from symbayes.engine.parallel import is_shared_out, spread
@@ -15,21 +16,20 @@ from symbayes.engine.plan import NotApplicable, Plan, describe_cost
 from symbayes.engine.request import Budget, Request, Value
 from symbayes.errors import NoExactFormError, TooExpensiveError
 
-EXACT_METHODS = ("one_parameter", "expansion", "elimination", "contiguity", "generating")
-"""Modules of ``engine.exact``, those that plan quickest first."""
+EXACT_METHODS = (one_parameter, expansion, generating, contiguity, elimination)
+"""Those that plan quickest come first."""
 
-# Looking further costs about this much for each factor, so a quicker plan is taken at once.
-_PLANNING_SECONDS = 2e-4
+# Looking further costs about this much for each term of a factor, so a quicker plan is taken at once.
+_PLANNING_SECONDS = 1e-4
 _FEWEST_SHARED = 4
 
 
 def proposals(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
-    """Every plan that some method offers. Methods load, and plan, only when they are reached."""
+    """Every plan that some method offers. A method plans only when it is reached."""
     # An irrational coefficient can stand as a symbol. An irrational parameter is left to digits.
     plain = all(isinstance(b, fmpq) for b in core.parameters.values())
     if request.bits is not None or plain or core.has_symbols:
-        for name in EXACT_METHODS:
-            method = import_module(f"symbayes.engine.exact.{name}")
+        for method in EXACT_METHODS:
             yield from method.propose(core, queries, request)
     if request.bits is not None:
         family = "proven"
@@ -56,10 +56,10 @@ class Job:
         self.plan = self._next_plan()
 
     def _next_plan(self) -> Plan:
-        budget = self.request.budget
+        budget, terms = self.request.budget, sum(len(f.terms) for f, _ in self.core.factors)
         for plan in self._unseen:
             self._seen.append(plan)
-            if plan.seconds < _PLANNING_SECONDS * len(self.core.factors) and plan.fits(budget):
+            if plan.seconds < _PLANNING_SECONDS * terms and plan.fits(budget):
                 break
         if not self._seen:
             raise self._no_method()

@@ -21,6 +21,8 @@ Compute = Callable[[Request], Sequence[Value]]
 
 # Precision is raised until it is this many bits past the digits asked for.
 _MOST_EXTRA_BITS = 2000
+# While a ball holds a rounding boundary, these further bits are tried, to settle the last digit.
+_ROUNDING_BITS = (0, 8, 40)
 
 
 def read_digits(digits: Any) -> int:
@@ -51,9 +53,26 @@ def _prove(
 ) -> list[Any]:
     digits = read_digits(digits)
     goal = ceil(digits * log2(10)) + 3
-    balls = enclose(compute, goal, request)
-    with ctx.workprec(goal + 64):
-        return [proven(finish(ball), digits) for ball in balls]
+    values: list[Any] = []
+    for extra in _ROUNDING_BITS:
+        try:
+            enclosures = enclose(compute, goal + extra, request)
+        except TooExpensiveError:
+            if not values:
+                raise
+            break
+        with ctx.workprec(goal + extra + 64):
+            balls = list(map(finish, enclosures))
+            values = [proven(ball, digits) for ball in balls]
+            if all(_rounds_one_way(ball, digits) for ball in balls):
+                break
+    return values
+
+
+def _rounds_one_way(ball: arb, digits: int) -> bool:
+    return (
+        ball.is_exact() or len({str(proven(x, digits)) for x in (ball.lower(), ball.upper())}) == 1
+    )
 
 
 def enclose(compute: Compute, goal: int, request: Request) -> list[arb]:

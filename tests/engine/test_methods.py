@@ -1,6 +1,5 @@
 """Every plan of every exact method, against the definition and against plain expansion."""
 
-from importlib import import_module
 from random import Random
 
 import pytest
@@ -15,6 +14,8 @@ from symbayes.engine.planner import EXACT_METHODS
 from symbayes.engine.request import Request
 from symbayes.numbers.polynomial import Polynomial
 from symbayes.numbers.scalars import to_sympy
+
+OTHERS = [method for method in EXACT_METHODS if method is not expansion]
 
 
 def expanded(core, queries):
@@ -48,9 +49,9 @@ def test_expansion_gives_the_definition(family):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("method", [name for name in EXACT_METHODS if name != "expansion"])
+@pytest.mark.parametrize("method", OTHERS, ids=lambda method: method.__name__)
 def test_every_plan_equals_expansion(method, family):
-    propose = import_module(f"symbayes.engine.exact.{method}").propose
+    propose = method.propose
     for seed, core, queries in cores(family, range(150)):
         plans = [plan for plan in propose(core, queries, Request()) if plan.seconds < 0.1]
         expected = expanded(core, queries) if plans else None
@@ -58,9 +59,9 @@ def test_every_plan_equals_expansion(method, family):
             assert plan.run() == expected, (seed, str(plan))
 
 
-@pytest.mark.parametrize("method", [name for name in EXACT_METHODS if name != "expansion"])
+@pytest.mark.parametrize("method", OTHERS, ids=lambda method: method.__name__)
 def test_larger_counts_take_the_fast_kernels(method):
-    propose = import_module(f"symbayes.engine.exact.{method}").propose
+    propose = method.propose
     compared = 0
     for seed, core, queries in cores(linear_forms, range(90), most=45):
         if next(expansion.propose(core, queries, Request())).seconds < 0.05:
@@ -105,3 +106,11 @@ def test_a_plain_sum_may_have_any_power():
     integrand = Integrand(blocks, ((u + v, fmpq(-2)), (u + w, fmpq(1))))
     # E (u + v)^-2 = 5/2, and E v (u + v)^-2 = (3/5) (3/2).
     assert ratio([Integral(integrand)], [Integral(Integrand(blocks))], Request()) == fmpq(8, 5)
+
+
+@pytest.mark.parametrize("power", [-2, -3, "-5/2"])
+@pytest.mark.parametrize("bits", [None, 40])
+def test_a_divergent_sum_gets_no_plan(power, bits):
+    u, v, w = map(Polynomial.variable, "uvw")
+    core = Integrand((dict.fromkeys("uvw", fmpq(1)),), ((u + v, fmpq(power)), (u + w, fmpq(1))))
+    assert not list(elimination.propose(core, [()], Request(bits)))

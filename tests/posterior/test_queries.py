@@ -8,10 +8,12 @@ from fractions import Fraction
 import mpmath
 import pytest
 import sympy
-from flint import ctx
+from flint import arb, ctx, fmpq
 from sympy import Rational
 
 import symbayes as sb
+from symbayes.engine.request import Request
+from symbayes.posterior.precision import evaluate
 
 EXAMPLE = [[1, 1, 0, 0, 0], [0, "1/2", 1, 0, 0], [0, 0, 1, 1, 1]]
 
@@ -141,3 +143,12 @@ def test_functions_keep_their_names_when_the_folders_load():
         "[getattr(sb, name) for name in sb.__all__]"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_last_digit_is_settled_next_to_a_rounding_boundary():
+    def compute(request):
+        # Just above the tie, with a midpoint that errs below it by as much as it may.
+        error = arb(2) ** -(request.bits + 4)
+        return [arb(fmpq(12345 * 10**8 + 1, 10**13)) - error / 2 + arb(0, error)]
+
+    assert str(evaluate(compute, 4, Request())[0]) == "0.1235"

@@ -59,6 +59,12 @@ class Network:
             self._add_power(self._terms(polynomial), int(power))
         self.queries = [self._terms(expand(query)) for query in queries]
 
+    @property
+    def converges(self) -> bool:
+        """Whether every term has a finite integral, which a negative power of a sum can spoil."""
+        starts = (s + t.offset for t in self.tallies if not t.geometric for s, _ in t.risings)
+        return all(s > 0 if isinstance(s, fmpq) else s.is_positive is not False for s in starts)
+
     def scalars(self) -> Iterator[Scalar]:
         for tally in self.tallies:
             yield from (start for start, _ in tally.risings)
@@ -156,6 +162,10 @@ class Network:
 
 def networks(core: Integrand, queries: Sequence[Product]) -> Iterator[tuple[str, Network]]:
     """The ways to write the problem that are worth pricing, the most promising first."""
+    return (pair for pair in _networks(core, queries) if pair[1].converges)
+
+
+def _networks(core: Integrand, queries: Sequence[Product]) -> Iterator[tuple[str, Network]]:
     homes = homes_of(core.blocks)
     sums = _nested_sums(core, homes)
     others = [factor for factor in core.factors if all(factor[0] is not form for form, _ in sums)]
