@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -196,11 +197,12 @@ class _Picture:
         artists = [
             a for ax in axes for a in (*ax.lines, *ax.patches, *ax.collections, *ax.containers)
         ]
-        # Matplotlib's own labels, which no legend shows, start with these.
+        # Matplotlib's own labels, which no legend shows, look like this.
         entries = {
             label: artist
             for artist in reversed(artists)
-            if (label := artist.get_label()) and not label.startswith(("_child", "_nolegend"))
+            if (label := artist.get_label())
+            and not re.fullmatch(r"_(child|container)\d+|_nolegend_", label)
         }
         options = {"title": "; ".join(notes + self.notes), "fontsize": "small", "frameon": False}
         if own:

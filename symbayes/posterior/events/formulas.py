@@ -11,10 +11,11 @@ from symbayes.engine.factoring import is_linear
 from symbayes.engine.integral import Integral, ratio
 from symbayes.engine.integrand import Integrand, is_count
 from symbayes.errors import NoExactFormError, TooExpensiveError
+from symbayes.numbers.polynomial import Polynomial
 from symbayes.numbers.results import exact
 from symbayes.numbers.scalars import to_sympy
 from symbayes.numbers.text import quoted
-from symbayes.posterior.events.changes import absorbed
+from symbayes.posterior.events.changes import absorbed, substituted
 from symbayes.posterior.events.conditions import blocks_of, slopes
 from symbayes.posterior.events.law import FAILURES, scaled
 
@@ -27,31 +28,40 @@ _MOST_POINTS = 400
 def density(marginal: Marginal, x: Any) -> Any:
     low, high = map(to_sympy, marginal.ends)
     position = (x - low) / (high - low)
-    if (own := _own_density(marginal, position)) is not None:
-        return exact(own / (high - low))
-    if betas := marginal.betas(marginal.request, marginal.request.budget.seconds):
-        return exact(betas.expression(position) / (high - low))
-    return _piecewise(marginal, x)
+    view, request = marginal.law.view, marginal.request
+    # With one free parameter the density stays a product, where a mixture would be long.
+    is_product = len(view) == 1 and view[0].integrand.dimension == 1
+    if not is_product and (betas := marginal.betas(request, request.budget.seconds)):
+        formula = betas.expression(position) / (high - low)
+    elif (own := _own_density(marginal, position)) is not None:
+        formula = own / (high - low)
+    else:
+        return _piecewise(marginal, x)
+    return exact(formula)
 
 
 def _own_density(marginal: Marginal, position: Any) -> Any:
-    """With one free parameter, the density is the integrand itself, and stays a product."""
+    """Of a block of two variables: hold it fixed, and integrate the other blocks."""
     import sympy
 
+    from symbayes.engine.formulas.tidy import tidy
+
     piece, *others = marginal.law.view
-    if others or piece.integrand.dimension != 1:
-        return None
     integrand, form = absorbed(piece.integrand), marginal.forms[0]
-    (((name, _),),) = [monomial for monomial in form.terms if monomial]
-    (block,) = blocks_of(integrand.blocks, [form])
-    own = position if form.terms[((name, 1),)] > 0 else 1 - position
-    values = dict.fromkeys(integrand.parameters, 1) | dict.fromkeys(block, 1 - own) | {name: own}
+    block, *more = blocks_of(integrand.blocks, [form])
+    if others or more or len(block) != 2:
+        return None
+    (name,), s = form.variables, sympy.Dummy("s", positive=True)
+    values = dict.fromkeys(block, 1 - s) | {name: s}
+    fixed = substituted(integrand.factors, {n: Polynomial.constant(v) for n, v in values.items()})
     kernel = sympy.Mul(
         *(values[each] ** to_sympy(b - 1) for each, b in block.items()),
-        *(f.evaluate(values, to_sympy) ** to_sympy(n) for f, n in integrand.factors),
+        *(to_sympy(f.constant_term) ** to_sympy(n) for f, n in fixed if not f.variables),
     )
-    mass = ratio([piece.integral], [Integral(Integrand(()))], marginal.request)
-    return kernel / to_sympy(mass)
+    blocks = tuple(each for each in integrand.blocks if each is not block)
+    rest = Integral(Integrand(blocks, tuple((f, n) for f, n in fixed if f.variables)))
+    formula = kernel * tidy(to_sympy(ratio([rest], [piece.integral], marginal.request)))
+    return formula.xreplace({s: position if form.terms[((name, 1),)] > 0 else 1 - position})
 
 
 def _piecewise(marginal: Marginal, x: Any) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
+from itertools import count
 from math import ceil, log10
 from typing import Any
 
@@ -11,6 +12,7 @@ import sympy
 from sympy.core.expr import AtomicExpr
 
 _SHOWN_DIGITS = 8
+_SERIALS = count()
 
 
 class ImplicitNumber(AtomicExpr):
@@ -21,11 +23,13 @@ class ImplicitNumber(AtomicExpr):
     def __new__(cls, name: str, digits: Callable[[int], Any]) -> ImplicitNumber:
         number = super().__new__(cls)
         number._name, number._digits = name, cache(digits)
+        number._serial = next(_SERIALS)
         number._shown = number._digits(_SHOWN_DIGITS)
         return number
 
-    def _hashable_content(self) -> tuple[str, str]:
-        return self._name, str(self._shown)
+    def _hashable_content(self) -> tuple[int]:
+        # Two posteriors may share a name and many digits, so only a number equals itself.
+        return (self._serial,)
 
     def _eval_evalf(self, prec: int) -> sympy.Float:
         digits = max(ceil(prec * log10(2)), _SHOWN_DIGITS)

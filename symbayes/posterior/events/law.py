@@ -26,7 +26,7 @@ from symbayes.posterior.events.regions import Cutting, on_level, restrict
 from symbayes.posterior.events.totals import Totals
 from symbayes.posterior.events.views import View, charted, flattened
 
-Route: TypeAlias = Callable[[], Plan]
+Route: TypeAlias = Callable[[Request], Plan]
 Cutter: TypeAlias = Callable[[Integrand, list[Polynomial], Cutting], list[Integrand]]
 
 FAILURES = (NotApplicable, NoExactFormError, TooExpensiveError, ImproperError)
@@ -58,22 +58,22 @@ class Law:
 
     def probability(self, conditions: Conditions, request: Request) -> Value:
         """That every polynomial is positive."""
-        direct = [partial(route, conditions, request) for route in (self._tail, self._order)]
-        return self._cheapest("mass", [*direct, *self._cuts(_over, conditions, request)], request)
+        direct = [partial(route, conditions) for route in (self._tail, self._order)]
+        return self._cheapest("mass", [*direct, *self._cuts(_over, conditions)], request)
 
     def density(self, level: Polynomial, request: Request) -> Value:
         """Of the polynomial, just above 0."""
-        return self._cheapest("density", self._cuts(_along, [level], request), request)
+        return self._cheapest("density", self._cuts(_along, [level]), request)
 
-    def share(self, condition: Polynomial) -> tuple[Totals, fmpq]:
-        """Two totals and a point, when a condition says that the first's share is below it."""
+    def share(self, condition: Polynomial) -> tuple[Totals, str, fmpq]:
+        """Two totals, one's name and a point, if the condition puts its share below the point."""
         integrand, linear = self._one_case([condition])
         tables = slopes(blocks_of(integrand.blocks, linear), linear)
         sides = sorted((column, tuple(names)) for column, names in tables[0].items() if any(column))
         if len(tables) > 1 or len(linear) > 1 or len(sides) != 2:
             raise NotApplicable
         ((low,), inside), ((high,), outside) = sides
-        return self._totals((inside, outside)), high / (high - low)
+        return self._totals(tuple(sorted((inside, outside)))), inside[0], high / (high - low)
 
     def _totals(self, groups: tuple[tuple[str, ...], ...]) -> Totals:
         if groups not in self._known:
@@ -95,23 +95,20 @@ class Law:
     def _tail(self, conditions: Conditions, request: Request) -> Plan:
         if len(conditions) > 1 or self._absorbed.has_symbols:
             raise NotApplicable
-        share, x = self.share(conditions[0])
-        seconds = share.seconds(request)
-        whole = scaled(request, self._uses)
-        return Plan(
-            "a mixture of Betas",
-            seconds / self._uses,
-            0,
-            lambda: [share.betas(whole).cdf(x, request)],
-        )
+        totals, name, x = self.share(conditions[0])
+
+        def run() -> list[Value]:
+            return [totals.betas(name, scaled(request, self._uses)).cdf(x, request)]
+
+        return Plan("a mixture of Betas", totals.seconds(request) / self._uses, 0, run)
 
     def _order(self, conditions: Conditions, request: Request) -> Plan:
         return order_plan(*self._one_case(conditions), request)
 
-    def _cuts(self, cutter: Cutter, conditions: Conditions, request: Request) -> list[Route]:
+    def _cuts(self, cutter: Cutter, conditions: Conditions) -> list[Route]:
         seen: list[list[Integrand]] = []
 
-        def plan(flat: bool, cutting: Cutting) -> Plan:
+        def plan(flat: bool, cutting: Cutting, request: Request) -> Plan:
             view, pieces = self.flat_view if flat else self.view, []
             for piece in view:
                 inner = [each.substitute(piece.variables) for each in conditions]
@@ -122,7 +119,7 @@ class Law:
             return _ratio_plan(pieces, [p.integral for p in view], request)
 
         first, *others = [partial(plan, flat, each) for flat in (False, True) for each in Cutting]
-        return [first, partial(self._collapsed, cutter, conditions, request), *others]
+        return [first, partial(self._collapsed, cutter, conditions), *others]
 
     def _collapsed(self, cutter: Cutter, conditions: Conditions, request: Request) -> Plan:
         """Integrate out all but the totals that linear conditions compare, and cut those."""
@@ -171,7 +168,10 @@ class Law:
                 try:
                     if pending and (best is None or plans[best].seconds > enough):
                         index = pending.pop(0)
-                        plans[index] = routes[index]()
+                        to_beat = (
+                            1 if best is None else plans[best].seconds / request.budget.seconds
+                        )
+                        plans[index] = routes[index](scaled(request, min(1, 2 * to_beat) or 1))
                     elif best is not None:
                         plan = plans.pop(best)
                         check_budget(plan.seconds, plan.bytes, request)

@@ -125,6 +125,12 @@ class Marginal:
             raise InputError(f"density takes a SymPy symbol; for a value, use pdf({quoted(x)})")
         return formulas.density(self, x)
 
+    def mirrored(self) -> Marginal:
+        """Of the negative, sharing the work done so far."""
+        other = Marginal(self.law.distribution, -self.polynomial, self.request)
+        other.law = self.law
+        return other
+
     def _number(self, compute: Callable[[Request], Value], digits: int | None) -> Any:
         return evaluate(lambda r: [compute(r)], digits, self.request)[0]
 
@@ -144,9 +150,9 @@ class Marginal:
     def betas(self, request: Request, seconds: float) -> BetaMixture | None:
         """The law of the position between the ends, if it is a mixture found in that time."""
         with suppress(*FAILURES):
-            share, x = self.law.share(sum(self.ends) / 2 - self.polynomial)
+            share, name, x = self.law.share(sum(self.ends) / 2 - self.polynomial)
             if share.is_whole and x == fmpq(1, 2) and share.seconds(request) <= seconds:
-                return share.betas(self.request)
+                return share.betas(name, self.request)
         return None
 
     def tail(self, x: fmpq, upper: bool, request: Request) -> Value:

@@ -109,7 +109,8 @@ def _terms(piece: PosteriorPiece, room: int) -> Iterator[Integrand]:
     whole = Polynomial.constant(1)
     for f, n in sums.factors:
         # A sum to the power n has more than n terms.
-        if n >= room or len(whole.terms) * _most_terms(f, int(n)) > _MOST_PRODUCTS:
+        size = _most_terms(f, int(n)) if n < room else room + 1
+        if size > room or len(whole.terms) * size > _MOST_PRODUCTS:
             raise _too_many()
         whole = whole * f ** int(n)
         if len(whole.terms) > room:

@@ -21,8 +21,8 @@ from symbayes.engine.plan import NotApplicable
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.scalars import Scalar
 
-# The most that a log density may change on the circle of Cauchy's estimate.
-_GROWTH = 8
+# The most that the log densities together may change on the circle of Cauchy's estimate.
+_GROWTH = 24
 _SPARE_BITS = (24, 200, 1000)
 
 
@@ -60,7 +60,7 @@ def seconds(size: int, bits: int) -> float:
 
 def tree_probability(shapes: Sequence[Scalar], links: Sequence[Link], bits: int) -> arb:
     """``links`` run from the leaves inwards. Smaller probabilities need wider windows."""
-    cap, terms = ctx.cap, bits // 2 + 16
+    cap, terms = ctx.cap, bits // 2 + _GROWTH
     lost = ceil(2 * log2(2 + float(to_ball(sum(shapes)))))
     try:
         ctx.cap = terms
@@ -126,7 +126,7 @@ def _cells(densities: Sequence[_Density]) -> list[tuple[arb, arb]]:
         ahead = [each.start for each in densities if each.start > x]
         if active:
             width *= 2
-            while not all(each.growth(x, 4 * width) < _GROWTH for each in active):
+            while not sum(each.growth(x, 4 * width) for each in active) < _GROWTH:
                 width /= 2
             end = min([(x + width).mid(), *ahead])
             cells.append((x, end - x))

@@ -42,6 +42,7 @@ class Search:
         self.marginal, self.mass = marginal, mass
         self._found: dict[int, tuple[Bracket, Bracket]] = {}
         self._near: fmpq | None = None
+        self._mirror: Search | None = None
 
     def lower_tail(self) -> fmpq | None:
         """The mass below the interval, where that is plain: at an end, or by symmetry."""
@@ -66,11 +67,23 @@ class Search:
                     and to_ball(limit) > self._height(marginal.locate(q, request)[upper], request)
                 ):
                     return q if upper else fmpq(0)
-        return (1 - self.mass) / 2 if betas and betas == betas.mirrored() else None
+            tail = (1 - self.mass) / 2
+            if betas and betas == betas.mirrored():
+                return tail
+            # The end with less mass beyond it is the one to search for: the other follows well.
+            lower, upper = (
+                self._height(sum(marginal.locate(q, request)) / 2, request)
+                for q in (tail, 1 - tail)
+            )
+            if lower < upper:
+                self._mirror = Search(marginal.mirrored(), self.mass)
+        return None
 
     def end(self, side: int, request: Request) -> arb:
         if request.bits is None:
             raise NoExactFormError("the ends are not known to be rational")
+        if self._mirror is not None:
+            return -self._mirror.end(1 - side, request)
         if request.bits not in self._found:
             self._found[request.bits] = self._solve(request.bits, scaled(request, 1 / _STEPS))
         return between(*self._found[request.bits][side])
@@ -78,24 +91,16 @@ class Search:
     def _height(self, x: fmpq, request: Request) -> arb:
         return to_ball(self.marginal.height(x, scaled(request, 1 / _STEPS)))
 
-    def _partner(self, lower: fmpq, request: Request) -> Bracket | None:
-        """The upper end that goes with a lower one, if there is room for it."""
-        marginal = self.marginal
-        q = to_ball(marginal.tail(lower, False, request)) + self.mass
-        if not q < 1:
-            return None
-        low, high = marginal.locate(q, request, self._near)
-        self._near = low
-        return low, high
-
     def _solve(self, bits: int, request: Request) -> tuple[Bracket, Bracket]:
         marginal, inner = self.marginal, request.at(bits + 4)
-        partners: dict[fmpq, Bracket | None] = {}
+        partners: dict[fmpq, Bracket] = {}
 
         def balance(lower: fmpq) -> arb:
-            partners[lower] = uppers = self._partner(lower, inner)
-            if uppers is None:
-                return arb.pos_inf()
+            q = to_ball(marginal.tail(lower, False, inner)) + self.mass
+            if not q < 1:
+                return arb.pos_inf() if q >= 1 else arb.nan()
+            partners[lower] = uppers = marginal.locate(q, inner, self._near)
+            self._near = uppers[0]
             here = self._height(lower, inner)
             # The end of the range bounds the partner, but its density says nothing.
             if uppers[1] == marginal.ends[1] or uppers[0] <= lower:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from flint import fmpq
 
 from symbayes.engine.closed import rising
-from symbayes.engine.factoring import homogenise
+from symbayes.engine.factoring import homes_of, homogenise, positive_form
 from symbayes.engine.integral import Integral, PlannedWork, masses
 from symbayes.engine.integrand import Integrand, is_count
 from symbayes.engine.plan import NotApplicable
@@ -37,12 +37,13 @@ class Totals:
     def __init__(self, integrand: Integrand, groups: Sequence[Sequence[str]]) -> None:
         block = next(block for block in integrand.blocks if groups[0][0] in block)
         group_of = {name: i for i, group in enumerate(groups) for name in group}
+        homes = homes_of(integrand.blocks)
         self.names = [group[0] for group in groups]
         self.is_whole = len(group_of) == len(block)
         self._b = [sum(block[name] for name in group) for group in groups]
         self._degree, reach, factors = 0, [0] * len(groups), []
         for polynomial, power in integrand.factors:
-            polynomial = homogenise(polynomial, list(block))
+            polynomial = homogenise(positive_form(polynomial, homes), list(block))
             degrees = {monomial: [0] * len(groups) for monomial in polynomial.terms}
             for monomial, row in degrees.items():
                 for name, exponent in monomial:
@@ -95,12 +96,12 @@ class Totals:
             terms = {k: normal(c) for k, c in sympy.Poly(marked, *markers).terms()}
             total = sum(terms.values())
             self._weights = {
-                (*k, self._degree - sum(k)): normal(c / total) for k, c in terms.items()
+                (*k, self._degree - sum(k)): _simple(c / total) for k, c in terms.items()
             }
         return self._weights
 
-    def betas(self, request: Request) -> BetaMixture:
-        """The law of the first of two totals, as a share of both."""
+    def betas(self, name: str, request: Request) -> BetaMixture:
+        """The law of one of two totals, as a share of both."""
         if self._betas is None:
             weights = {k: weight for (k, _), weight in self.weights(request).items()}
             first, last = min(weights), max(weights)
@@ -109,7 +110,7 @@ class Totals:
                 self._b[1] + self._degree - last,
                 tuple(weights.get(k, fmpq(0)) for k in range(first, last + 1)),
             )
-        return self._betas
+        return self._betas if name == self.names[0] else self._betas.mirrored()
 
     def integral(self, request: Request) -> Integral:
         """One simplex and one polynomial, whose integrand is the totals' density."""
@@ -123,6 +124,12 @@ class Totals:
             block = dict(zip(self.names, self._b, strict=True))
             self._integral = Integral(Integrand((block,), ((Polynomial(terms), fmpq(1)),)))
         return self._integral
+
+
+def _simple(weight: Scalar) -> Scalar:
+    from symbayes.engine.formulas.tidy import tidy
+
+    return weight if type(weight) is fmpq else normal(tidy(weight))
 
 
 @cache
