@@ -68,12 +68,11 @@ def command(
     """
     from symbayes.files.draws import read_draws
     from symbayes.reference.check import check
-    from symbayes.reference.columns import Output
 
     paths += draws
     if bool(paths) == bool(numbers):
         raise InputError("give either files of draws, or --number QUERY VALUE")
-    answers: Any = Output(read_draws(paths)) if paths else dict(numbers)
+    answers: Any = read_draws(paths) if paths else dict(numbers)
     posterior = file.posterior(**options)
     report = check(posterior, answers, variables=variables or None, level=level, digits=digits)
     emit(json_text(report.to_json()) if as_json else str(report), output, [*file.inputs, *paths])
