@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from flint import arb, fmpq, fmpz
 from mpmath import mpf
 from mpmath.libmp import from_float, from_int, from_man_exp, mpf_mul, mpf_pow_int, to_str
+from mpmath.libmp.libmpf import to_digits_exp
 
 from symbayes.numbers.scalars import Scalar, is_sympy, normal, to_sympy
 
@@ -80,7 +81,7 @@ def decimal_text(value: Any, digits: int = 6) -> str:
     if isinstance(value, float):
         parts = from_float(value)
     elif hasattr(value, "_mpf_"):
-        parts = value._mpf_
+        parts = _rounded_binary(value._mpf_, digits)
     elif type(number := normal(value)) is fmpq:
         parts = _rounded(number, digits)
     else:
@@ -99,11 +100,23 @@ def _rounded(number: fmpq, digits: int) -> tuple[Any, ...]:
     # A power of ten that leaves at least ``digits`` digits before the point.
     power = digits + 2 + int((number.q.bit_length() - number.p.bit_length()) * log10(2))
     top, bottom = abs(number.p) * fmpz(10) ** max(power, 0), number.q * fmpz(10) ** max(-power, 0)
-    spare = len(str(scaled := top // bottom)) - digits
+    return _cut(top // bottom, number < 0, power, digits)
+
+
+def _rounded_binary(parts: tuple[Any, ...], digits: int) -> tuple[Any, ...]:
+    if not parts[1]:
+        return parts
+    sign, text, exponent = to_digits_exp(parts, digits + 30)
+    return _cut(fmpz(text), bool(sign), len(text) - 1 - exponent, digits)
+
+
+def _cut(scaled: fmpz, is_negative: bool, power: int, digits: int) -> tuple[Any, ...]:
+    """scaled / 10^power, rounded to so many digits."""
+    spare = len(str(scaled)) - digits
     mantissa = (scaled + 5 * 10 ** (spare - 1)) // 10**spare
     bits = 4 * digits + 64
     scale = mpf_pow_int(from_int(10), spare - power, bits)
-    return mpf_mul(from_int(int(mantissa if number > 0 else -mantissa)), scale, bits)
+    return mpf_mul(from_int(int(-mantissa if is_negative else mantissa)), scale, bits)
 
 
 def exact_text(value: Any, most: int | None = None) -> str | None:

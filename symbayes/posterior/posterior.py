@@ -25,11 +25,11 @@ from symbayes.numbers.results import is_symbolic
 from symbayes.numbers.scalars import normal
 from symbayes.numbers.text import terminal_text
 from symbayes.numbers.vectors import Frame
-from symbayes.posterior import summary
 from symbayes.posterior.distribution import Distribution
 from symbayes.posterior.precision import evaluate, evaluate_roots, read_digits
 from symbayes.posterior.selection import as_matrix
 from symbayes.posterior.specification import Counts, Experiment
+from symbayes.posterior.summary import Explanation, explain, summary
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -229,12 +229,12 @@ class Posterior:
 
     def summary(self, of: Any = None, digits: int | None = None) -> Frame:
         """A table of means and standard deviations: of every vector, unless ``of`` says which."""
-        return summary.summary(self.distribution, of, digits, self.request)
+        return summary(self.distribution, of, digits, self.request)
 
-    def explain(self, of: Any = None, digits: int | None = None) -> summary.Explanation:
+    def explain(self, of: Any = None, digits: int | None = None) -> Explanation:
         """The plan for the constant and every mean, or for the mean of ``of``, with its cost."""
         bits = None if digits is None else int(read_digits(digits) * log2(10)) + 7
-        return summary.explain(self.distribution, of, self.request.at(bits))
+        return explain(self.distribution, of, self.request.at(bits))
 
     def expansion(self, of: Any = 1) -> Any:
         """The integral behind a constant or moment, as an unevaluated sum of Beta functions."""

@@ -22,7 +22,7 @@ def _selections(distribution: Distribution, of: Any) -> list[Selection]:
         return [
             distribution.select(each) for each in (of if isinstance(of, list | tuple) else [of])
         ]
-    layouts = distribution.specification.vectors.items()
+    layouts = list(distribution.specification.vectors.items())
     distinct = {tuple(v.variables): name for name, v in reversed(layouts) if not v.column_labels}
     return [distribution.select(name) for name in reversed(distinct.values())]
 

@@ -208,7 +208,7 @@ def _run(forms: Forms, wanted: MonomialQueries, request: Request) -> list[Value]
     closed.times_power(fmpq(q), fmpq(-done))
     scale = closed.exact() / product(kept)
     corners = [current.index[tuple(j for j in range(k) if j != i)] for i in range(k)]
-    states = {(): state}
+    states: dict[tuple[int, ...], Array] = {(): state}
 
     def moment(positions: tuple[int, ...]) -> fmpq:
         for length in range(1, len(positions)):

@@ -143,7 +143,7 @@ class Passes:
         """Every message that is needed, each after those that it is made from."""
         order: dict[Any, list[Any]] = {}
         for changes in self._changes.values():
-            stack = [(task, None) for task in self._meeting(changes)]
+            stack: list[Any] = [(task, None) for task in self._meeting(changes)]
             while stack:
                 task, needs = stack.pop()
                 if needs is not None:

@@ -40,7 +40,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         return
     wanted = MonomialQueries(queries)
     asked = [forms.positions(each) for each in wanted.monomials]
-    rows = {(i,) for i in range(len(forms.names))}
+    rows: set[tuple[int, ...]] = {(i,) for i in range(len(forms.names))}
     rows.update(each[:length] for each in asked for length in range(1, len(each) + 1))
     chains = sorted(rows, key=lambda chain: (len(chain), chain))
     bits = _bound_bits(forms, len(chains[-1]))

@@ -106,8 +106,8 @@ def _step(
 ) -> list[list[list[list[fmpz]]]]:
     """Step k's M, T and denominator. Each entry is a polynomial in k, given by its coefficients."""
     k = fmpq_poly([0, 1])
-    q = prod(f for f, _, _ in factors)
-    r = sum(n * f.derivative() * (q // f) for f, _, n in factors)
+    q: Any = prod(f for f, _, _ in factors)
+    r: Any = sum(n * f.derivative() * (q // f) for f, _, n in factors)
     order = max(1, q.degree())
     lead = q[0] * (k + 1)
     rows = [[r[i] - q[i + 1] * (k - i) for i in range(order)]]

@@ -95,7 +95,7 @@ class _Line(NamedTuple):
 
     leader: int
     first: int
-    count: int
+    length: int
     steps: Vector
 
 
@@ -122,7 +122,7 @@ class Close(Step):
         for line in self.lines:
             bits, factors = self._table_bits(line)
             bits = ring.bits(bits)
-            self.seconds += STEP_SECONDS + cost.real(line.count) * (
+            self.seconds += STEP_SECONDS + cost.real(line.length) * (
                 factors * 1.5e-7 + 8 * cost.add(3 * bits)
             )
             self.seconds += size * cost.multiply(self.bits, bits)
@@ -162,12 +162,12 @@ class Close(Step):
                 largest = max(
                     largest, height(start), (tally.offset + self.bases[index]).bit_length()
                 )
-        length = log2(line.count + 1)
+        length = log2(line.length + 1)
         each = abs(net) * max(length, largest) + factors * (0.6 + max(0.0, largest - length) / 2)
-        return cost.real(line.count) * (each + extra), factors
+        return cost.real(line.length) * (each + extra), factors
 
     def _ratios(self, ring: Ring, line: _Line, shifts: Vector) -> Ratios:
-        count = line.count - 1
+        count = line.length - 1
         sides: list[list[Any]] = [[], []]
         constants = [1, 1]
         for index, step in line.steps.items():
@@ -197,8 +197,8 @@ class Close(Step):
         box, found = self.children[0].box, []
         for line in self.lines:
             index = box.values(line.leader) // line.steps[line.leader]
-            if line.count < box.spans[line.leader].size:
-                index = np.clip(index - line.first, 0, line.count - 1)
+            if line.length < box.spans[line.leader].size:
+                index = np.clip(index - line.first, 0, line.length - 1)
             found.append(index)
         return found, self.box.positions(box)
 

@@ -36,7 +36,7 @@ class Symbols(Ring):
         totals: dict[Any, float] = defaultdict(float)
         parameters, degree = core.parameters, 0.0
         for polynomial, power in core.factors:
-            used = [*polynomial.terms.values(), *map(parameters.get, polynomial.variables)]
+            used = [*polynomial.terms.values(), *(parameters[v] for v in polynomial.variables)]
             symbols = {x for each in used if not isinstance(each, fmpq) for x in each.free_symbols}
             times = cost.real(abs(power).ceil()) if isinstance(power, fmpq) and symbols else 0
             degree += times * (1 + any(not isinstance(c, fmpq) for c in polynomial.terms.values()))
