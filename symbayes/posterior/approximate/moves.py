@@ -45,7 +45,7 @@ class Hamiltonian(Mover):
     def __init__(self, core: Integrand) -> None:
         self.tilt = Density(list(core.parameters), core.factors)
         self._blocks = Groups([len(block) for block in core.blocks])
-        self._b = np.array([to_float(b) for b in core.parameters.values()])[:, None]
+        self._b: Array = np.array([to_float(b) for b in core.parameters.values()])[:, None]
         self.step = len(self._b) ** -0.25
 
     def start(self, count: int, rng: np.random.Generator) -> Array:
@@ -67,13 +67,13 @@ class Hamiltonian(Mover):
         whiten = _Whitening(gradient)
         step = self.step * np.exp(rng.uniform(-0.7, 0.3, logs.shape[1]))
         momentum = rng.standard_normal(logs.shape)
-        before -= (momentum**2).sum(axis=0) / 2
+        before -= np.square(momentum).sum(axis=0) / 2
         proposal = logs
         for leap in range(int(np.clip(np.ceil(1.5 / self.step), 2, 10))):
             momentum += (step if leap else step / 2) * whiten(gradient)
             proposal, after, gradient = self._target(proposal + step * whiten(momentum), heat)
         momentum += step / 2 * whiten(gradient)
-        gain = after - (momentum**2).sum(axis=0) / 2 - before
+        gain = after - np.square(momentum).sum(axis=0) / 2 - before
         return np.where(self._accepted(gain, 0.75, rng), proposal, logs)
 
     def _redraw_small(self, logs: Array, heat: float, rng: np.random.Generator) -> Array:
