@@ -75,7 +75,7 @@ def underflow(random: Random, grade: int) -> Problem:
 def ridge(random: Random, grade: int) -> Problem:
     """Only the product p q is identified, so the maximum is a curve."""
     counts = _counts(random, ["p*q", "not_p + p*not_q"], 5**grade)
-    return Problem(_uniform("p", "q"), counts, ("p*q",), "p*q")
+    return Problem(_uniform("p", "q"), counts, ("p*q",))
 
 
 def several_modes(random: Random, grade: int) -> Problem:

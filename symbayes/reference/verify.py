@@ -87,7 +87,7 @@ def _ladder(figure: Figure) -> list[int | None]:
     """The digits to try in turn. None is the exact value, which alone can settle a tie."""
     if figure.is_exact:
         return [_FIRST_DIGITS, None, 30]
-    steps = (_FIRST_DIGITS, figure.digits + 2, figure.digits + _SPARE_DIGITS)
+    steps = (_FIRST_DIGITS, figure.digits + 1, figure.digits + 3, figure.digits + _SPARE_DIGITS)
     return [*sorted({min(max(d, _FIRST_DIGITS), limits.DIGITS) for d in steps}), None]
 
 

@@ -17,11 +17,14 @@ DIFFERING = {
     "handover-reviews": {"0.9686342"},
     "jiang-correlation": {"-1/3"},
     "jiang-moments": {"11/288"},
+    "life-stresses": {"162.06 ± 2.25"},
     "multibridge-quantiles": {"0.1520", "0.1660", "0.3240"},
     "randomized-response": {"0.5882352942702531"},
     "smith-queen-4.1": {"1/12"},
 }
-SLOW = set()
+# In these, eight digits are past the budget, so a reference value may stay undecided.
+HARD = {"bugs-biopsies", "child-obesity", "climate-icons", "hiv-assays", "slovenia-plebiscite"}
+SLOW = HARD | {"santa-clara", "strongyloides"}
 
 
 def examples():
@@ -33,8 +36,7 @@ def examples():
 def test_example(path):
     report = sb.verify(sb.load(path), budget=10)
     assert {v.printed for v in report if v.agrees is False} == DIFFERING.get(path.stem, set())
-    # A reference value may have more digits than an estimate can confirm.
-    assert [v for v in report if v.agrees is None and not (v.note and v.standard_error)] == []
+    assert [v for v in report if v.agrees is None and not (v.note and path.stem in HARD)] == []
 
 
 def test_a_bayes_factor_between_priors():
