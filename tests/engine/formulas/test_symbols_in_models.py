@@ -206,3 +206,12 @@ def test_the_example_finds_the_entry_that_the_evidence_favours(capsys, monkeypat
     others = [best - Fraction(1, 500), best + Fraction(1, 500), Fraction(1, 10), Fraction(9, 10)]
     assert evidence(best) > max(map(evidence, others))
     assert "largest at z = 0.34" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("Z", "of"), [(EXAMPLE_4_1, "lambda_3"), (EXAMPLE_4_2, "rho_3")])
+def test_a_density_as_a_function_of_the_counts(Z, of):
+    def density(post):
+        return post.marginal(of).pdf(z).subs(z, Rational(2, 3))
+
+    m = len(Z[0])
+    agree(sb.FixedRatioModel(Z).posterior, R[:m], [[0] * m, [1, 0, 2, 1, 0, 1, 2][:m]], [density])
