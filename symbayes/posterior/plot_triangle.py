@@ -90,7 +90,7 @@ def _grid(source: Source, forms: Sequence[Polynomial]) -> tuple[Any, Any, Any] |
     point = np.stack(np.broadcast_arrays(first, second, 1 - first - second), axis=-1)
     point = point.clip(1e-300)
     values = dict(zip(block, np.moveaxis(point, -1, 0), strict=True))
-    log = sum(float(normal(b - 1)) * np.log(values[name]) for name, b in block.items())
+    log: Any = sum(float(normal(b - 1)) * np.log(values[name]) for name, b in block.items())
     for f, power in integrand.factors:
         log = log + float(power) * np.log(np.maximum(abs(f.evaluate(values, float)), 1e-300))
     density = np.exp(log - log.max())

@@ -70,7 +70,7 @@ class Source:
         pairs = list(zip(forms, ranges, strict=True))
         try:
             clock = _Clock(self._seconds, len(forms) * _POINTS)
-            return [_curve(self._marginal(form, clock), *ends, clock) for form, ends in pairs]
+            return [_curve(self._marginal(f, clock), low, high, clock) for f, (low, high) in pairs]
         except (TooExpensiveError, NoExactFormError):
             return [_histogram(self.draws.values(form), *ends) for form, ends in pairs]
 

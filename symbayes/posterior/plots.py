@@ -236,5 +236,5 @@ def _shade(ax: Any, curve: Curve, lower: float, upper: float, colour: str, label
 def _normal_curve(mean: float, sd: float, ends: Any) -> Curve | None:
     if not sd > 0 or ends[0] == ends[1]:
         return None
-    x = np.linspace(*ends, 200)
+    x = np.linspace(ends[0], ends[1], 200)
     return Curve(x, np.exp(-(((x - mean) / sd) ** 2) / 2) / (sd * np.sqrt(2 * np.pi)))

@@ -29,7 +29,7 @@ class BetaMixture:
 
     a: Scalar
     b: Scalar
-    weights: tuple[Scalar, ...]
+    weights: tuple[Value, ...]
 
     def mirrored(self) -> BetaMixture:
         return BetaMixture(self.b, self.a, self.weights[::-1])
@@ -68,7 +68,7 @@ class BetaMixture:
             step = step * ((a + k) / (b + last - k) * odds)
         return tail
 
-    def at_zero(self) -> Scalar | None:
+    def at_zero(self) -> Value | None:
         """The density's limit, unless it is infinite or depends on a symbol's value."""
         if self.a == 1:
             return self.weights[0] * (self.b + len(self.weights) - 1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from math import inf
 from time import process_time
 from typing import TypeAlias
 
@@ -32,7 +33,8 @@ Cutter: TypeAlias = Callable[[Integrand, list[Polynomial], Cutting], list[Integr
 FAILURES = (NotApplicable, NoExactFormError, TooExpensiveError, ImproperError)
 
 # A plan this quick is taken without looking for a better one.
-_QUICK_SECONDS = 0.1
+_QUICK_SECONDS = 0.25
+_PLANNING_SECONDS = 0.2
 _SECONDS_PER_TERM = 5e-5
 
 
@@ -100,7 +102,7 @@ class Law:
         def run() -> list[Value]:
             return [totals.betas(name, scaled(request, self._uses)).cdf(x, request)]
 
-        return Plan("a mixture of Betas", totals.seconds(request) / self._uses, 0, run)
+        return Plan("a mixture of Betas", totals.beta_seconds(request) / self._uses, 0, run)
 
     def _order(self, conditions: Conditions, request: Request) -> Plan:
         return order_plan(*self._one_case(conditions), request)
@@ -153,34 +155,36 @@ class Law:
 
     def _cheapest(self, kind: str, routes: Sequence[Route], request: Request) -> Value:
         """The route that won last time goes first, and wins again unless its cost has jumped."""
-        key = kind, request.bits is None
+        key, budget = (kind, request.bits is None), request.budget.seconds
         first, before = self._best.get(key, (0, 0.0))
         pending = sorted(range(len(routes)), key=lambda i: i != first)
         plans: dict[int, Plan] = {}
-        errors: list[Exception] = []
+        unplanned: list[Exception] = []
+        unfinished: list[Exception] = []
         start = process_time()
         with working_precision(request):
             while pending or plans:
-                best = min(plans, key=lambda i: plans[i].seconds, default=None)
+                least = min((plan.seconds for plan in plans.values()), default=inf)
                 # Looking further is not worth more time than the best plan would take.
-                spent = process_time() - start
-                enough = min(max(_QUICK_SECONDS, 4 * before, 2 * spent), request.budget.seconds)
+                enough = min(max(_QUICK_SECONDS, 4 * before, 2 * (process_time() - start)), budget)
+                if pending and least > enough:
+                    index = pending.pop(0)
+                    try:
+                        plans[index] = routes[index](request)
+                    except FAILURES as error:
+                        unplanned.append(error)
+                    continue
+                index = min(plans, key=lambda i: plans[i].seconds)
+                plan = plans.pop(index)
                 try:
-                    if pending and (best is None or plans[best].seconds > enough):
-                        index = pending.pop(0)
-                        to_beat = (
-                            1 if best is None else plans[best].seconds / request.budget.seconds
-                        )
-                        plans[index] = routes[index](scaled(request, min(1, 2 * to_beat) or 1))
-                    elif best is not None:
-                        plan = plans.pop(best)
-                        check_budget(plan.seconds, plan.bytes, request)
-                        (value,) = plan.run()
-                        self._best[key] = best, plan.seconds
-                        return value
+                    check_budget(plan.seconds, plan.bytes, request)
+                    (value,) = plan.run()
                 except FAILURES as error:
-                    errors.append(error)
-        raise _refusal(errors, request)
+                    unfinished.append(error)
+                else:
+                    self._best[key] = index, plan.seconds
+                    return value
+        raise _refusal([*unfinished, *unplanned])
 
 
 def _over(integrand: Integrand, conditions: list[Polynomial], cutting: Cutting) -> list[Integrand]:
@@ -201,8 +205,9 @@ def _ratio_plan(pieces: list[Integrand], bottom: Sequence[Integral], request: Re
         work += (jobs := integral.jobs((), request, mass=True))
         seconds += sum(each.job.plan.seconds for each in jobs)
         # Planning many pieces is slow too, so the first few speak for the rest.
-        planning = (process_time() - start) * (done > 2)
-        check_budget(max(seconds, (seconds + planning) * len(integrals) / (done + 2)), 0, request)
+        if done > 2 and (planning := process_time() - start) > _PLANNING_SECONDS:
+            seconds = (seconds + planning) * len(integrals) / done
+            break
 
     def run() -> list[Value]:
         run_jobs(work, request)
@@ -211,7 +216,7 @@ def _ratio_plan(pieces: list[Integrand], bottom: Sequence[Integral], request: Re
     return Plan("cuts", seconds, max((each.job.plan.bytes for each in work), default=0), run)
 
 
-def _refusal(errors: Iterable[Exception], request: Request) -> Exception:
+def _refusal(errors: Iterable[Exception]) -> Exception:
     """The most helpful of the routes' reasons: a cost if there is one, and always a way on."""
     reasons = [each for each in errors if isinstance(each, TooExpensiveError | NoExactFormError)]
     for kind in (TooExpensiveError, NoExactFormError):

@@ -12,7 +12,7 @@ from flint import arb, fmpq
 
 from symbayes.engine.integral import working_precision
 from symbayes.engine.request import Request, Value
-from symbayes.errors import InputError, NoExactFormError
+from symbayes.errors import InputError, NoExactFormError, TooExpensiveError
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.results import exact, is_symbolic
 from symbayes.numbers.scalars import normal, read_rational, to_sympy
@@ -151,8 +151,8 @@ class Marginal:
         """The law of the position between the ends, if it is a mixture found in that time."""
         with suppress(*FAILURES):
             share, name, x = self.law.share(sum(self.ends) / 2 - self.polynomial)
-            if share.is_whole and x == fmpq(1, 2) and share.seconds(request) <= seconds:
-                return share.betas(name, self.request)
+            if share.is_whole and x == fmpq(1, 2) and share.beta_seconds(request) <= seconds:
+                return share.betas(name, self.request.at(request.bits))
         return None
 
     def tail(self, x: fmpq, upper: bool, request: Request) -> Value:
@@ -190,7 +190,7 @@ class Marginal:
         low, high = self.ends
         if betas := self.betas(request, 1.0):
             value = (betas.mirrored() if upper else betas).at_zero()
-            return None if value is None else normal(value / (high - low))
+            return None if value is None else value / (high - low)
         factors = space_factors(self.law.distribution, self.polynomial)
         if factors is None or any(power < 0 for power in factors.values()):
             return None
@@ -230,7 +230,13 @@ class Marginal:
             if start is None or not low < start < high:
                 z = NormalDist().inv_cdf(max(float(mass), 1e-300)) * (-1 if upper else 1)
                 start = at_odds(centre + z * spread, self.ends, request.bits)
-            return bracket(excess, self.ends, start, spread / 8, request.bits)
+            try:
+                return bracket(excess, self.ends, start, spread / 8, request.bits)
+            except TooExpensiveError as error:
+                raise TooExpensiveError(
+                    f"a quantile of {quoted(self.name)} takes many steps, each with a share of "
+                    f"the budget. In one, {error}"
+                ) from None
 
     @property
     def spread(self) -> float:

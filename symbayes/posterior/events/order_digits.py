@@ -23,7 +23,7 @@ from symbayes.numbers.scalars import Scalar
 
 # The most that the log densities together may change on the circle of Cauchy's estimate.
 _GROWTH = 24
-_SPARE_BITS = (24, 200, 1000)
+_SPARE_BITS = (24, 80, 250, 1000)
 
 
 class Link(NamedTuple):

@@ -8,6 +8,7 @@ under products and integration up to a point. So the tree is integrated out from
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from math import log2, prod
 from typing import TypeAlias
 
@@ -18,13 +19,14 @@ from symbayes.engine.integrand import Integrand, is_count
 from symbayes.engine.plan import NotApplicable, Plan
 from symbayes.engine.request import Request
 from symbayes.numbers.results import is_symbolic
-from symbayes.numbers.scalars import normal
+from symbayes.numbers.scalars import Scalar, normal
 from symbayes.posterior.events.conditions import Conditions, blocks_of, slopes
 from symbayes.posterior.events.order_digits import Link, seconds, tree_probability
 
 Function: TypeAlias = dict[fmpq, fmpq_poly]
 """The sum of p(y) exp(-rate y), as {rate: p}."""
 
+_METHOD = "a tree of Gamma variables"
 _MOST_PRODUCTS = 5000
 
 
@@ -39,24 +41,30 @@ def order_plan(integrand: Integrand, conditions: Conditions, request: Request) -
     rows = [{i: c for i, c in enumerate(row) if c} for row in zip(*cells, strict=True)]
     if any(map(is_symbolic, shapes)) or any(len(row) != 2 for row in rows):
         raise NotApplicable
-    links, method = _forest(rows), "a tree of Gamma variables"
+    links = _forest(rows)
+    plans = list(_exact_plan(shapes, links))
     if bits := request.bits:
-        return Plan(
-            method, seconds(len(shapes), bits), 0, lambda: [tree_probability(shapes, links, bits)]
-        )
-    if not all(map(is_count, shapes)):
+        time = seconds(len(shapes), bits)
+        plans.append(Plan(_METHOD, time, 0, lambda: [tree_probability(shapes, links, bits)]))
+    if not plans:
         raise NotApplicable
+    return min(plans, key=lambda plan: plan.seconds)
+
+
+def _exact_plan(shapes: list[Scalar], links: list[Link]) -> Iterator[Plan]:
+    if not all(map(is_count, shapes)):
+        return
     rates, products = [{fmpq(1)} for _ in shapes], 0
     for child, parent, scale, above in links:
         sent = {rate * scale for rate in rates[child]} | (set() if above else {fmpq(0)})
         products += len(sent) * len(rates[parent])
         if products > _MOST_PRODUCTS:
-            raise NotApplicable
+            return
         rates[parent] = {a + b for a in rates[parent] for b in sent}
     degree = cost.real(sum(shapes))
     size = degree * log2(degree * len(shapes) + 2)
-    return Plan(
-        method,
+    yield Plan(
+        _METHOD,
         products * degree * (cost.gcd(size) / 2 + 1e-6),
         cost.storage(3 * degree * max(map(len, rates)), size),
         lambda: [_integrate(list(map(int, shapes)), links)],

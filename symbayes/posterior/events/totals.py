@@ -9,20 +9,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from math import comb, prod
+from math import comb, inf, prod
 from typing import TYPE_CHECKING
 
 from flint import fmpq
 
 from symbayes.engine.closed import rising
 from symbayes.engine.factoring import homes_of, homogenise, positive_form
-from symbayes.engine.integral import Integral, PlannedWork, masses
+from symbayes.engine.integral import Integral, PlannedWork, masses, working_precision
 from symbayes.engine.integrand import Integrand, is_count
 from symbayes.engine.plan import NotApplicable
 from symbayes.engine.request import Request
 from symbayes.numbers.polynomial import Polynomial
 from symbayes.numbers.scalars import Scalar, normal, to_sympy
 from symbayes.posterior.events.betas import BetaMixture
+from symbayes.posterior.events.degree_masses import degree_masses, listing_seconds
 
 if TYPE_CHECKING:
     import sympy
@@ -41,9 +42,10 @@ class Totals:
         self.names = [group[0] for group in groups]
         self.is_whole = len(group_of) == len(block)
         self._b = [sum(block[name] for name in group) for group in groups]
-        self._degree, reach, factors = 0, [0] * len(groups), []
+        self._degree, reach, factors, plain = 0, [0] * len(groups), [], []
         for polynomial, power in integrand.factors:
             polynomial = homogenise(positive_form(polynomial, homes), list(block))
+            plain.append((polynomial, power))
             degrees = {monomial: [0] * len(groups) for monomial in polynomial.terms}
             for monomial, row in degrees.items():
                 for name, exponent in monomial:
@@ -70,6 +72,9 @@ class Totals:
         if self.size > _MOST_COMPONENTS:
             raise NotApplicable
         self._marked = Integral(Integrand(integrand.blocks, tuple(factors)))
+        self._plain, self._first_group = Integrand(integrand.blocks, tuple(plain)), groups[0]
+        self._least = self._b[0] - sum(block[name] for name in groups[0])
+        self._bits = 0.0
         self._work: list[PlannedWork] | None = None
         self._weights = None if self._degree else {(0,) * len(groups): fmpq(1)}
         self._betas: BetaMixture | None = None
@@ -100,10 +105,29 @@ class Totals:
             }
         return self._weights
 
+    def beta_seconds(self, request: Request) -> float:
+        return min(self.seconds(request), self._listing_seconds(request))
+
+    def _listing_seconds(self, request: Request) -> float:
+        if request.bits is None or not all(
+            type(b) is fmpq and b > 0 for b in self._plain.parameters.values()
+        ):
+            return inf
+        return 0.0 if request.bits <= self._bits else listing_seconds(self._plain, request.bits)
+
     def betas(self, name: str, request: Request) -> BetaMixture:
-        """The law of one of two totals, as a share of both."""
-        if self._betas is None:
-            weights = {k: weight for (k, _), weight in self.weights(request).items()}
+        """The law of one of two totals, as a share of both. With bits, weights may be balls."""
+        if self._betas is None or self._bits < (request.bits or inf):
+            if self._listing_seconds(request) < self.seconds(request):
+                # Spare bits let later queries reuse the weights.
+                self._bits = bits = (request.bits or 0) + 48
+                with working_precision(request.at(bits)):
+                    found = degree_masses(self._plain, self._first_group)
+                    total = sum(found.values())
+                    weights = {k - int(self._least): mass / total for k, mass in found.items()}
+            else:
+                weights = {k: weight for (k, _), weight in self.weights(request).items()}
+                self._bits = inf
             first, last = min(weights), max(weights)
             self._betas = BetaMixture(
                 self._b[0] + first,

@@ -12,7 +12,7 @@ from flint import fmpq
 
 from symbayes.engine.factoring import factor, homes_of, is_linear, positive_form
 from symbayes.engine.integral import Integral
-from symbayes.engine.integrand import Integrand
+from symbayes.engine.integrand import Factor, Integrand
 from symbayes.engine.plan import NotApplicable
 from symbayes.errors import TooExpensiveError
 from symbayes.numbers.polynomial import Polynomial
@@ -111,7 +111,7 @@ def _joined(views: list[View], owned: dict[Part, list[str]]) -> View:
         raise TooExpensiveError(f"the posterior falls into more than {MOST_PIECES} pieces")
     joined = []
     for pieces in product(*views):
-        blocks, factors, variables = [], [], {}
+        blocks, factors, variables = [], list[Factor](), dict[str, Polynomial]()
         for tag, (piece, names) in enumerate(zip(pieces, owned.values(), strict=True)):
             integrand = piece.integrand
             tagged = {name: Polynomial.variable(f"{tag}:{name}") for name in integrand.parameters}

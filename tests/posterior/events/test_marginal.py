@@ -210,6 +210,15 @@ def test_a_highest_density_end_may_lie_next_to_the_end_of_the_range():
     assert_digits(upper, 1, 8)
 
 
+def test_weights_in_balls_at_thousands_of_counts():
+    # The Santa Clara antibody survey, as analysed by Gelman and Carpenter, with flat priors.
+    priors = [sb.Beta("d", 1, 1), sb.Beta("s", 104, 20), sb.Beta("c", 400, 3)]
+    post = sb.posterior(priors, {"d*s + (1-d)*(1-c)": 50, "d*(1-s) + (1-d)*c": 3280})
+    marginal = post.marginal("d")
+    assert_digits(marginal.quantile(0.5, 25), "0.0105812924937734450348411649995", 25)
+    assert list(marginal.interval(0.95, HIGHEST, 4)) == pytest.approx([8.493e-4, 0.01833], rel=4e-4)
+
+
 def test_highest_density_at_an_end_or_nowhere():
     assert beta(1, 2).interval("3/4", HIGHEST) == (0, R(1, 2))
     lower, upper = beta("1/2", 1).interval("1/2", HIGHEST, 10)

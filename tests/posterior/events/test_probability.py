@@ -6,13 +6,16 @@ from math import comb, factorial
 import mpmath
 import pytest
 import sympy
+from flint import ctx
 from support.polygons import SQUARE, TRIANGLE, X, Y, probability
 
 import symbayes as sb
 from symbayes.engine.integral import Integral, ratio
 from symbayes.engine.request import Request
 from symbayes.numbers.parsing import read_polynomial
+from symbayes.numbers.scalars import normal
 from symbayes.posterior.events.changes import absorbed
+from symbayes.posterior.events.order_digits import Link, tree_probability
 from symbayes.posterior.events.regions import Cutting, restrict
 
 R = sympy.Rational
@@ -102,20 +105,37 @@ def test_orders_of_like_cells_are_equally_likely(b):
     assert close(post.probability([f"a < {other}" for other in "bcdefg"], 10), R(1, 7), 10)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_series_enclose_the_race_of_three_gammas(seed):
+    rng = random.Random(seed)
+    b = [rng.randint(1, 4) for _ in range(3)]
+    scales = [R(rng.randint(1, 5), rng.randint(1, 5)) for _ in range(2)]
+    above = [rng.random() < 0.5 for _ in range(2)]
+    cells = [X, Y, 1 - X - Y]
+    forms = [(cells[i] - scales[i] * cells[i + 1]) * (1 if above[i] else -1) for i in range(2)]
+    density = sympy.Mul(*(cell ** (n - 1) for cell, n in zip(cells, b, strict=True)))
+    links = [Link(i, i + 1, normal(scales[i]), above[i]) for i in range(2)]
+    with ctx.workprec(128):
+        ball = tree_probability(list(map(normal, b)), links, 50)
+        assert ball.contains(normal(probability(density, TRIANGLE, forms)))
+    assert ball.rel_accuracy_bits() >= 50
+
+
 def test_a_chain_of_eighteen():
     # Life stresses by month (Uhlenhuth et al. 1974, as given second-hand), with a flat prior.
     counts = [15, 11, 14, 17, 5, 11, 10, 4, 8, 10, 7, 9, 11, 3, 6, 1, 1, 4]
     post = sb.CensoredModel(18).posterior(counts)
-    # Race of Poisson processes: each cell ends in turn, and the last of the chain must end first.
+    # P(g_1 > ... > g_i > y) is a sum of w_k times Poisson(k; i y). Each step is
+    # a negative binomial weight followed by a sum over all higher k.
     chances, shapes = {0: Fraction(1)}, [n + 1 for n in counts]
     for rate, shape in enumerate(shapes[:-1], 1):
-        mass = {}
-        for left, weight in chances.items():
-            total = left + shape
-            # The merged process of the first cells is a Gamma of this rate.
-            scale = weight * comb(total - 1, left) * Fraction(rate - 1) ** left / rate**total
-            for k in range(total):
-                mass[k] = mass.get(k, 0) + scale
+        total, mass = Fraction(0), {}
+        for k in reversed(range(len(chances) + shape - 1)):
+            if (left := k + 1 - shape) >= 0:
+                total += (
+                    chances[left] * comb(k, left) * Fraction((rate - 1) ** left, rate ** (k + 1))
+                )
+            mass[k] = total
         chances = mass
     last = shapes[-1]
     expected = sum(
