@@ -129,7 +129,8 @@ class _Picture:
             text = name if name == label or name.endswith(f"_{label}") else f"{name}: {label}"
             ax.set_xlabel(terminal_text(self.chosen.name) if shared else text, parse_math=False)
             ax.set_ylabel("density")
-            ax.locator_params(nbins=4)
+            # Narrow posteriors have long tick labels.
+            ax.locator_params(nbins=4 if shared or np.ptp(ranges[k]) > 0.01 else 2)
         for ax in axes:
             ax.set_ylim(bottom=0)
         return self._finish(axes, own)

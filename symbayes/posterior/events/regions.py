@@ -4,8 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from enum import Enum
+from functools import reduce
 
-from symbayes.engine.factoring import is_linear
+from symbayes.engine.factoring import (
+    blocks_in,
+    has_negative_term,
+    homes_of,
+    homogenise,
+    is_linear,
+    positive_form,
+)
 from symbayes.engine.integrand import Integrand
 from symbayes.engine.plan import NotApplicable
 from symbayes.errors import TooExpensiveError
@@ -15,6 +23,7 @@ from symbayes.posterior.events.linear import MOST_PIECES, cut
 from symbayes.posterior.events.peeling import Region, as_table, level_set, peel, unsupported
 
 _DEEPEST = 40
+_FEW_VARIABLES = 16
 _MOST_TERMS = 100_000
 _HIGHEST_DEGREE = 12
 
@@ -38,7 +47,7 @@ def restrict(regions: Iterable[Region], cutting: Cutting) -> list[Integrand]:
             raise TooExpensiveError("the event falls into too many pieces")
         for case in cases(integrand.blocks, conditions):
             if not case:
-                pieces.append(integrand)
+                pieces.append(_signs_shown(integrand) if depth else integrand)
             elif depth > _DEEPEST or max(each.degree() for each in case) > _HIGHEST_DEGREE:
                 raise unsupported()
             else:
@@ -56,6 +65,18 @@ def on_level(integrand: Integrand, level: Polynomial, cutting: Cutting) -> list[
     if not low:
         raise NotApplicable
     return restrict(level_set(integrand, level), cutting)
+
+
+def _signs_shown(integrand: Integrand) -> Integrand:
+    """Factors that only the cuts made positive show it once they are homogeneous."""
+    homes = homes_of(integrand.blocks)
+    factors = []
+    for f, power in integrand.factors:
+        if has_negative_term(f) and has_negative_term(f := positive_form(f, homes)):
+            blocks = blocks_in(f, homes)
+            f = reduce(homogenise, blocks, f) if sum(map(len, blocks)) <= _FEW_VARIABLES else f
+        factors.append((f, power))
+    return Integrand(integrand.blocks, tuple(factors))
 
 
 def _is_cut(integrand: Integrand, conditions: list[Polynomial], cutting: Cutting) -> bool:

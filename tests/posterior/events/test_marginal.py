@@ -20,6 +20,11 @@ def beta(a, b, factors=()):
     return sb.posterior([sb.Beta("p", a, b)], factors).marginal("p")
 
 
+def blocks(priors):
+    """A capital letter is one minus its variable."""
+    return [sb.Dirichlet({name: a, name.upper(): b}) for name, (a, b) in priors.items()]
+
+
 def assert_digits(value, expected, digits):
     with mpmath.workdps(digits + 20):
         assert abs(value / mpmath.mpf(expected) - 1) < mpmath.mpf(10) ** -digits
@@ -102,12 +107,12 @@ def test_a_published_mixture_with_fractional_parameters():
         "e": (4.1, 1.76),
     }
     likelihood = {
-        "d*s*t + (1-d)*(1-c)*(1-e)": 38,
-        "d*s*(1-t) + (1-d)*(1-c)*e": 2,
-        "d*(1-s)*t + (1-d)*c*(1-e)": 87,
-        "d*(1-s)*(1-t) + (1-d)*c*e": 35,
+        "d*s*t + D*C*E": 38,
+        "d*s*T + D*C*e": 2,
+        "d*S*t + D*c*E": 87,
+        "d*S*T + D*c*e": 35,
     }
-    post = sb.posterior([sb.Beta(name, *ab) for name, ab in priors.items()], likelihood)
+    post = sb.posterior(blocks(priors), likelihood)
     assert_digits(post.marginal("d").quantile(0.5, 8), "0.7733040545408156", 8)
 
 
@@ -212,8 +217,8 @@ def test_a_highest_density_end_may_lie_next_to_the_end_of_the_range():
 
 def test_weights_in_balls_at_thousands_of_counts():
     # The Santa Clara antibody survey, as analysed by Gelman and Carpenter, with flat priors.
-    priors = [sb.Beta("d", 1, 1), sb.Beta("s", 104, 20), sb.Beta("c", 400, 3)]
-    post = sb.posterior(priors, {"d*s + (1-d)*(1-c)": 50, "d*(1-s) + (1-d)*c": 3280})
+    priors = blocks({"d": (1, 1), "s": (104, 20), "c": (400, 3)})
+    post = sb.posterior(priors, {"d*s + D*C": 50, "d*S + D*c": 3280})
     marginal = post.marginal("d")
     assert_digits(marginal.quantile(0.5, 25), "0.0105812924937734450348411649995", 25)
     assert list(marginal.interval(0.95, HIGHEST, 4)) == pytest.approx([8.493e-4, 0.01833], rel=4e-4)

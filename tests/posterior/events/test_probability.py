@@ -210,6 +210,12 @@ def test_events_across_theta_and_lambda():
     assert close(post.probability("psi_1 < 1/2", 12), (1 + sympy.log(2)) / 2, 12)
 
 
+def test_psi_with_counts():
+    # psi_2 = lambda_2 theta_1, which are Beta(2, 1) and Beta(2, 1) here.
+    post = sb.FixedRatioModel([[1, 1, 0, 0], [0, 0, 1, 1]]).posterior([0, 1, 0, 0])
+    assert close(post.probability("psi_2 < 1/5", 10), (1 + 2 * sympy.log(5)) / 25, 10)
+
+
 def test_certain_and_impossible_events():
     post = dirichlet("1/2", "1/3", 2, factors={"a + b": "1/2"})
     assert [post.probability(e) for e in ("a + b < 2", "a > 0", "1 < 2")] == [1, 1, 1]
