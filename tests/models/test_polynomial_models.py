@@ -167,3 +167,9 @@ def test_a_factor_that_only_touches_zero(factor, constant):
 def test_bad_input(attempt, message):
     with pytest.raises(sb.InputError, match=message):
         attempt()
+
+
+def test_a_mixture_is_found_when_written_with_betas():
+    counts = dict(enumerate((51, 18, 73, 25, 75)))
+    coins = {f"s*t^{4 - i}*(1-t)^{i} + (1-s)*r^{4 - i}*(1-r)^{i}": n for i, n in counts.items()}
+    assert sb.posterior([sb.Beta(name, 1, 1) for name in "str"], coins).explain("s").seconds < 10
