@@ -1,5 +1,14 @@
 """Sphinx settings. Every code cell runs, and an error in one fails the build."""
 
+import os
+from pathlib import Path
+
+# This profile makes a failing shell command an error too.
+os.environ["IPYTHONDIR"] = str(Path(__file__).parent / "_build" / "ipython")
+profile = Path(os.environ["IPYTHONDIR"]) / "profile_default"
+profile.mkdir(parents=True, exist_ok=True)
+(profile / "ipython_config.py").write_text("c.InteractiveShell.system_raise_on_error = True\n")
+
 project = "symbayes"
 extensions = ["myst_nb", "sphinx.ext.autodoc"]
 exclude_patterns = ["_build", "jupyter_execute"]
@@ -10,7 +19,5 @@ myst_heading_anchors = 3
 nb_execution_mode = "force"
 nb_execution_raise_on_error = True
 nb_execution_timeout = 300
-# A shell command that fails writes to standard error, and so fails the build too.
-nb_output_stderr = "warn"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"

@@ -102,7 +102,7 @@ class Report:
         heading = "\n".join(terminal_text(t) for t in (self.file.title, self.file.about) if t)
         singles = [
             f"{terminal_text(name)} = "
-            + (exact_text(value) if is_symbolic(value) else decimal_text(value, self._digits))
+            + (str(exact_text(value)) if is_symbolic(value) else decimal_text(value, self._digits))
             + (f" ± {error}" if (error := _error(value)) else "")
             + (f" = {exact}" if (exact := self._exact(value)) else "")
             for name, value in self._singles().items()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
+from itertools import pairwise
 from math import comb, prod
 from typing import NamedTuple, TypeAlias
 
@@ -18,7 +19,7 @@ Homes: TypeAlias = Mapping[str, tuple[str, ...]]
 
 # Factoring is only a short cut, so it is not tried where it could be slow.
 _MOST_TERMS, _MOST_VARIABLES, _HIGHEST_DEGREE = 300, 12, 64
-_MOST_POSITIVE_TERMS = 20_000
+_MOST_POSITIVE_TERMS, _MOST_BLOCKS = 20_000, 24
 
 
 class Factored(NamedTuple):
@@ -86,15 +87,41 @@ def positive_form(polynomial: Polynomial, homes: Homes) -> Polynomial:
         shortest = min(negative, key=len)
         if not shortest or len(terms) + len(pending) > _MOST_POSITIVE_TERMS:
             return polynomial
-        block = homes[shortest[0][0]]
-        if _homogeneous_size(part, [block]) > _MOST_POSITIVE_TERMS:
+        # The block that leaves the fewest terms undoes an expanded s a + (1 - s) b.
+        blocks = blocks_in(part, homes)
+        blocks = (
+            [homes[shortest[0][0]]] if _is_chain(part) or len(blocks) > _MOST_BLOCKS else blocks
+        )
+        blocks = [
+            each for each in blocks if _homogeneous_size(part, [each]) <= _MOST_POSITIVE_TERMS
+        ]
+        if not blocks:
             return polynomial
+        block, form = min(
+            ((each, homogenise(part, each)) for each in blocks), key=lambda pair: len(pair[1].terms)
+        )
         slices: dict[Monomial, dict[Monomial, Scalar]] = defaultdict(dict)
-        for monomial, c in homogenise(part, block).terms.items():
+        for monomial, c in form.terms.items():
             inside = tuple(pair for pair in monomial if homes[pair[0]][0] == block[0])
             slices[inside][tuple(pair for pair in monomial if pair not in inside)] = c
         pending += [(multiply_monomials(prefix, m), Polynomial(s)) for m, s in slices.items()]
     return Polynomial.collect(terms) if has_negative_term(polynomial) else polynomial
+
+
+def shorter_form(polynomial: Polynomial, homes: Homes) -> Polynomial:
+    """The positive form if that has fewer terms, as a mixture typed with 1 - p does."""
+    if _is_chain(polynomial) or not has_negative_term(polynomial):
+        return polynomial
+    if len(blocks_in(polynomial, homes)) > _MOST_BLOCKS:
+        return polynomial
+    positive = positive_form(polynomial, homes)
+    return positive if len(positive.terms) < len(polynomial.terms) else polynomial
+
+
+def _is_chain(polynomial: Polynomial) -> bool:
+    """Whether each term holds the last one's variables, as in 1 - x(1 - y(1 - z))."""
+    ordered = sorted(polynomial.terms, key=len)
+    return len(ordered) > 3 and all(set(a) < set(b) for a, b in pairwise(ordered))
 
 
 def factor(polynomial: Polynomial, homes: Homes, whole_power: bool = True) -> Factored:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
+from itertools import product
 from typing import Any
 
 from flint import fmpq
 
 from symbayes.engine.exact import contiguity, elimination, expansion, generating, one_parameter
-from symbayes.engine.factoring import homes_of, positive_form
+from symbayes.engine.factoring import homes_of, positive_form, shorter_form
 from symbayes.engine.integrand import Integrand, Product
 from symbayes.engine.parallel import is_shared_out, spread
 from symbayes.engine.plan import NotApplicable, Plan, describe_cost
 from symbayes.engine.request import Budget, Request, Value
 from symbayes.errors import NoExactFormError, TooExpensiveError
+from symbayes.numbers.polynomial import Polynomial
 
 EXACT_METHODS = (one_parameter, expansion, generating, contiguity, elimination)
 """Those that plan quickest come first."""
@@ -26,24 +29,35 @@ _FEWEST_SHARED = 4
 
 def proposals(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
     """Every plan that some method offers. A method plans only when it is reached."""
+    homes = homes_of(core.blocks)
     # An irrational coefficient can stand as a symbol. An irrational parameter is left to digits.
     plain = all(isinstance(b, fmpq) for b in core.parameters.values())
     if request.bits is not None or plain or core.has_symbols:
-        for method in EXACT_METHODS:
-            yield from method.propose(core, queries, request)
+        shorter = {f: new for f, _ in core.factors if (new := shorter_form(f, homes)) is not f}
+        problems = [_rewritten(core, queries, shorter)] * bool(shorter) + [(core, queries)]
+        for problem, method in product(problems, EXACT_METHODS):
+            for plan in method.propose(*problem, request):
+                yield plan
+                if plan.fits(request.budget) and plan.seconds < request.to_beat:
+                    request = replace(request, to_beat=plan.seconds)
     if request.bits is not None:
         family = "proven"
     elif core.has_symbols and not core.is_polynomial:
         family = "formulas"
     else:
         return
-    homes = homes_of(core.blocks)
     positive = {f: positive_form(f, homes) for f, _ in core.factors}
-    factors, *products = (
-        tuple((positive.get(f, f), n) for f, n in product) for product in (core.factors, *queries)
-    )
     methods = import_module(f"symbayes.engine.{family}.methods")
-    yield from methods.propose(Integrand(core.blocks, factors), products, request)
+    yield from methods.propose(*_rewritten(core, queries, positive), request)
+
+
+def _rewritten(
+    core: Integrand, queries: Sequence[Product], forms: Mapping[Polynomial, Polynomial]
+) -> tuple[Integrand, Sequence[Product]]:
+    factors, *products = (
+        tuple((forms.get(f, f), n) for f, n in each) for each in (core.factors, *queries)
+    )
+    return Integrand(core.blocks, factors), products
 
 
 class Job:

@@ -55,6 +55,8 @@ class Request:
     budget: Budget = field(default_factory=Budget)
     executor: Executor | None = None
     progress: Progress | None = None
+    to_beat: float = float("inf")
+    """The seconds of the best plan so far. A method may stop planning once it is far behind."""
 
     def at(self, bits: int | None) -> Request:
         return replace(self, bits=bits)

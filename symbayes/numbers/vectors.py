@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import html
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -85,7 +86,7 @@ class Frame:
         return str(self)
 
     def _repr_html_(self) -> str:
-        header, *body = self._cells(html_text)
+        header, *body = ([_html_cell(cell) for cell in row] for row in (self.columns, *self.rows))
         caption = f"<caption>{html_text(self.title)}</caption>" if self.title else ""
         head = "".join(f"<th>{cell}</th>" for cell in header)
         rows = "".join("<tr>" + "".join(f"<td>{c}</td>" for c in row) + "</tr>" for row in body)
@@ -128,6 +129,11 @@ def _width(text: str) -> int:
     from rich.cells import cell_len
 
     return cell_len(text)
+
+
+def _html_cell(cell: Any) -> str:
+    """A notebook typesets a formula between dollar signs."""
+    return html.escape(_latex_cell(cell, True)) if is_symbolic(cell) else html_text(cell_text(cell))
 
 
 def _csv_cell(cell: Any, exact: bool) -> str:

@@ -189,7 +189,7 @@ class Parametrization:
     def to_frame(self) -> Frame:
         notes = [f"{' + '.join(block)} = 1" for block in self.shares if "1-tau" not in block]
         notes += [f"valid where {condition}" for condition in self.conditions]
-        rows = ((label, str(value)) for label, value in self.lambdas.items())
+        rows = self.lambdas.items()
         return Frame(
             ("column", "lambda"), rows, f"rows in the order {', '.join(self.order)}", notes
         )

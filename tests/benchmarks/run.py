@@ -66,6 +66,7 @@ def main(seed, only, limit, plot):
                 all_right &= right
     for name, study in {
         "study planner": partial(studies.planner, seed),
+        "study thresholds": partial(studies.thresholds, seed),
         "study cores": studies.cores,
         "study growth": partial(studies.growth, plot, limit or 5),
     }.items():

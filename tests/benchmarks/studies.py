@@ -1,6 +1,7 @@
-"""The benchmark's parts that are not single rows: the planner, two cores, and growth with N."""
+"""The benchmark's parts that are not single rows: the planner, thresholds, two cores, and growth with N."""
 
 from functools import partial
+from random import Random
 from statistics import median
 from time import perf_counter
 
@@ -48,6 +49,40 @@ def planner(seed):
         f"best (worst {max(regrets):.1f}); time / estimate from {min(errors):.2f} to "
         f"{max(errors):.2f}, median {median(errors):.2f}"
     )
+
+
+def thresholds(seed):
+    """The lead is least on the smallest problems that a peer is slow on, so look exactly there."""
+    makers = {
+        family: lambda size, family=family: workloads.named(f"{family}_x{round(size)}")
+        for family in ("linkage", "crime", "theta", "smooth6", "dense3", "generic4")
+    } | {
+        shape: lambda size, shape=shape: (
+            [1] * len((p := workloads.fresh(Random(f"{seed} {shape}"), shape, size / 2))[0]),
+            *p[1:],
+        )
+        for shape in workloads.SHAPES
+    }
+    peers = exact_peers([1])
+    rivals = [peers[name] for name in peers if name.startswith(("SymPy", "LattE"))]
+    for name, make in makers.items():
+        line, size = name, 1.0
+        for label, tools, slow in (("FLINT", [peers["FLINT"]], 0.1), ("SymPy or LattE", rivals, 1)):
+            while size < 1e5 and (theirs := _quickest(tools, make(size), slow)) < slow:
+                size = max(size * 1.25, size + 0.6)
+            ours = measure(partial(sb.carlson_r, *make(size)), bool, 60).seconds
+            line += (
+                f"; {label} {theirs:.2g} s at N = {sum(make(size)[2])}, {theirs / ours:.0f} times"
+            )
+        print(line, flush=True)
+
+
+def _quickest(tools, problem, slow):
+    best = 5 * slow
+    for tool in tools:
+        if best >= slow:
+            best = measure(partial(tool, *problem), bool, best).seconds or best
+    return best
 
 
 def _on_two_cores(problem):

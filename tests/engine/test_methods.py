@@ -7,6 +7,7 @@ import sympy
 from flint import arb, ctx, fmpq
 from support.integrands import FAMILIES, by_definition, linear_forms, random_queries
 
+import symbayes as sb
 from symbayes.engine.exact import elimination, expansion
 from symbayes.engine.integral import Integral, ratio
 from symbayes.engine.integrand import Integrand
@@ -114,3 +115,23 @@ def test_a_divergent_sum_gets_no_plan(power, bits):
     u, v, w = map(Polynomial.variable, "uvw")
     core = Integrand((dict.fromkeys("uvw", fmpq(1)),), ((u + v, fmpq(power)), (u + w, fmpq(1))))
     assert not list(elimination.propose(core, [()], Request(bits)))
+
+
+def test_a_mixture_typed_with_one_minus_p_plans_like_one_with_named_complements():
+    def coin(priors, rest):
+        outcomes = (
+            f"s*t^{4 - i}*{rest('t')}^{i} + {rest('s')}*r^{4 - i}*{rest('r')}^{i}" for i in range(5)
+        )
+        return sb.posterior(priors, dict(zip(outcomes, (20, 7, 29, 10, 30), strict=True)))
+
+    typed = coin([sb.Beta(name) for name in "str"], lambda name: f"(1 - {name})")
+    named = coin(
+        [sb.Dirichlet({name: 1, name + "c": 1}) for name in "str"], lambda name: name + "c"
+    )
+    assert typed.explain().seconds < 2 * named.explain().seconds
+    assert typed.mean("s*t") == named.mean("s*t")
+
+
+def test_a_formula_too_large_to_be_useful_is_refused():
+    with pytest.raises(sb.TooExpensiveError, match="too large to be useful"):
+        sb.carlson_r([sympy.Symbol("a", positive=True), 1], [[1], [2]], [5000])

@@ -20,7 +20,7 @@ from symbayes.engine import cost
 from symbayes.engine.closed import GammaProduct, rising
 from symbayes.engine.exact.boxes import Vector
 from symbayes.engine.exact.joins import Pair
-from symbayes.engine.exact.ordering import Hopeless, Ordering
+from symbayes.engine.exact.ordering import Beaten, Hopeless, Ordering
 from symbayes.engine.exact.rings import Balls, Integers, Ring, Scaled
 from symbayes.engine.exact.steps import Step
 from symbayes.engine.exact.symbols import Symbols
@@ -40,6 +40,7 @@ _SHORTEST_SHARED = 0.05
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
+    patience = 2 * request.to_beat
     for label, network in networks(core, queries):
         rings: list[Ring] = [Integers()] if core.is_rational else []
         if request.bits is not None and not core.has_symbols:
@@ -48,7 +49,9 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
             for by_rank in (True, False):
                 name = "elimination" + ring.name
                 try:
-                    passes = Passes(network, Ordering(network, ring, by_rank), request)
+                    passes = Passes(network, Ordering(network, ring, by_rank, patience), request)
+                except Beaten:
+                    continue
                 except Hopeless as hopeless:
                     size = cost.real(hopeless.size)
                     yield Plan(name, size * cost.CALL, cost.storage(size, 64), _give_up)

@@ -18,6 +18,10 @@ _HOPELESS_SIZE = 10**12
 _MOST_COMPARED, _MOST_PAIRED = 12, 5
 
 
+class Beaten(Exception):
+    """Another plan is already much quicker."""
+
+
 class Hopeless(Exception):
     def __init__(self, size: int) -> None:
         self.size = size
@@ -30,9 +34,10 @@ class Ordering:
     band from being lured into the middle by small counts, and is worse when counts are lopsided.
     """
 
-    def __init__(self, network: Network, ring: Ring, by_rank: bool) -> None:
+    def __init__(self, network: Network, ring: Ring, by_rank: bool, patience: float) -> None:
         self.tallies, self.ring, self._by_rank = network.tallies, ring, by_rank
         self.steps: list[Step] = []
+        self._patience = patience
         self.closer: dict[int, Step] = {}
         self._holders: dict[int, dict[Step, None]] = defaultdict(dict)
         self._brackets = {i for i, tally in enumerate(self.tallies) if tally.definition}
@@ -58,6 +63,9 @@ class Ordering:
         return {tally for vector, _ in self.tallies[index].definition or () for tally in vector}
 
     def _add(self, step: Step) -> Step:
+        self._patience -= step.seconds
+        if self._patience < 0:
+            raise Beaten
         if step.box.size > _HOPELESS_SIZE:
             raise Hopeless(step.box.size)
         for child in step.children:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from math import comb, prod
+from math import comb, log10, prod
 from typing import Any
 
+import numpy as np
 from flint import fmpq, fmpq_mpoly_ctx
 
 from symbayes.engine import cost
-from symbayes.engine.exact.rings import Ring
+from symbayes.engine.exact.rings import Array, Ring, Scaled, objects
 from symbayes.engine.integrand import Integrand
 from symbayes.errors import TooExpensiveError
 from symbayes.numbers.scalars import Scalar, normal, to_sympy
 
-_MOST_TERMS = 200_000
+_MOST_TERMS, _MOST_DIGITS = 200_000, 2e6
 _MOST_FACTORED_TERMS, _MOST_FACTORED_DEGREE = 5000, 200
 
 
@@ -44,10 +45,13 @@ class Symbols(Ring):
                 totals[symbol] += times
         in_all = comb(int(min(degree, 1e9)) + len(totals), min(len(totals), 100))
         self._terms = min(prod(1 + min(total, 1e9) for total in totals.values()), cost.real(in_all))
-        if self._terms > _MOST_TERMS:
+        # A symbolic parameter enters through rising factorials, whose coefficients are long.
+        rises = any(not isinstance(b, fmpq) for b in parameters.values())
+        digits = self._terms * rises * degree * log10(degree + 1)
+        if self._terms > _MOST_TERMS or digits > _MOST_DIGITS:
             raise TooExpensiveError(
-                f"the formula could have {self._terms:.2g} terms, which is too large to be useful. "
-                "Use fewer symbols or smaller counts, make the counts symbols too, or give the "
+                f"the formula could have {self._terms:.2g} terms, of degree {degree:.0f}, which is "
+                "too large to be useful. Use expansion(), fewer symbols or smaller counts, or give the "
                 "symbols values and use digits=, sample() or laplace()"
             )
         self.slowness = 6 + self._terms / (1 + len(totals)) / 4
@@ -67,6 +71,17 @@ class Symbols(Ring):
 
     def scale(self, scalar: Any) -> Any:
         return normal(scalar)
+
+    def hankel(self, rows: Array, start: Scalar, size: int) -> Scaled:
+        """(start)_(a + k) gains one linear factor at a time, which spares long products."""
+        width = rows.shape[1]
+        factors = objects(self.rising_ratios(start, width + size)[0])
+        terms = rows * np.multiply.accumulate(objects([factors[0] ** 0, *factors[: width - 1]]))
+        columns = [terms.sum(axis=1)]
+        for k in range(size - 1):
+            terms = terms * factors[k : k + width]
+            columns.append(terms.sum(axis=1))
+        return np.array(columns).T, 1
 
     def quotient(self, top: Any, bottoms: Sequence[Any]) -> Any:
         import sympy
