@@ -23,7 +23,7 @@ EXACT_METHODS = (one_parameter, expansion, generating, contiguity, elimination)
 """Those that plan quickest come first."""
 
 # Looking further costs about this much for each term of a factor, so a quicker plan is taken at once.
-_PLANNING_SECONDS = 1e-4
+_PLANNING_SECONDS = 1.7e-4
 _FEWEST_SHARED = 4
 
 
