@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from math import inf
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import arb, ctx, fmpq
@@ -14,6 +15,7 @@ from symbayes.engine.closed import GammaProduct, rising
 from symbayes.engine.factoring import is_linear
 from symbayes.engine.integrand import Integrand, Product, expand
 from symbayes.engine.planner import Job, check_budget, run_all
+from symbayes.engine.proven.spreads import Moment, SpreadRequest
 from symbayes.engine.reduction import Reduced
 from symbayes.engine.request import Request, Value
 from symbayes.errors import InputError
@@ -29,10 +31,28 @@ _SMALL_BITS = 4000
 
 
 class _Term(NamedTuple):
-    """A closed coefficient, times one moment from each of some cores."""
+    """A closed coefficient, times one moment from each of some cores.
+
+    The coefficient includes the moments of the monomials in ``free`` blocks.
+    """
 
     coefficient: Scalar
     queries: dict[int, Query]
+    free: dict[str, Monomial]
+
+
+class Pair(NamedTuple):
+    """The means of two quantities, and their covariance."""
+
+    first: Value
+    second: Value
+    covariance: Value
+
+    def times(self, other: Pair) -> Pair:
+        """The products with an independent pair. No product of means is added and taken off."""
+        covariance = self.covariance * (other.first * other.second + other.covariance)
+        covariance += self.first * self.second * other.covariance
+        return Pair(self.first * other.first, self.second * other.second, covariance)
 
 
 class Integral:
@@ -40,6 +60,7 @@ class Integral:
         self.integrand = integrand
         self._terms: dict[Product, list[_Term]] = {}
         self._values: dict[tuple[int, Query], tuple[float, Value]] = {}
+        self._quadratures: dict[int, list[dict[Query, Moment]]] = defaultdict(list)
         self._free_moments: dict[tuple[tuple[str, int], ...], Scalar] = {}
 
     @cached_property
@@ -58,6 +79,45 @@ class Integral:
         run_jobs(self.jobs(products, request), request)
         with working_precision(request):
             return [self._moment(self._decompose(product), request) for product in products]
+
+    def pair(self, left: Product, right: Product, request: Request) -> Pair:
+        """From moments that are known, in a way that cancels little. KeyError if one is not."""
+        terms = self._decompose(left), self._decompose(right)
+        pairs = (self._term_pair(s, t, request) for s in terms[0] for t in terms[1])
+        covariance = sum((pair.covariance for pair in pairs), fmpq(0))
+        return Pair(self._moment(terms[0], request), self._moment(terms[1], request), covariance)
+
+    def _term_pair(self, s: _Term, t: _Term, request: Request) -> Pair:
+        gain = fmpq(1)
+        for block in s.free.keys() & t.free.keys():
+            a, b = s.free[block], t.free[block]
+            gain *= self._free_moment(_merged(a, b)) / self._free_moment(a) / self._free_moment(b)
+        first, second, gain = (to_ball(x) for x in (s.coefficient, t.coefficient, gain))
+        pair = Pair(first, second, first * second * (gain - 1))
+        for index in sorted(s.queries.keys() | t.queries.keys()):
+            a, b = s.queries.get(index, _CONSTANT), t.queries.get(index, _CONSTANT)
+            pair = pair.times(self._core_pair(index, a, b, request))
+        return pair
+
+    def _core_pair(self, index: int, a: Query, b: Query, request: Request) -> Pair:
+        def mean(query: Query) -> Value:
+            return self._value(index, query, request) / self._value(index, _CONSTANT, request)
+
+        if _CONSTANT in (a, b):
+            return Pair(mean(a), mean(b), fmpq(0))
+        products = [
+            self._query(index, _merged(x[0], y[0]), x[1] + y[1])
+            for x, y in ((a, b), (a, a), (b, b))
+        ]
+        covariance = mean(products[0]) - mean(a) * mean(b)
+        for moments in reversed(self._quadratures[index]):
+            if all(query in moments for query in (a, b, *products)):
+                shared = moments[a].source.covariance(
+                    *(moments[q].number for q in (a, b, *products))
+                )
+                covariance = min(covariance, shared, key=arb.rad)
+                break
+        return Pair(mean(a), mean(b), covariance)
 
     def components(self, polynomial: Polynomial) -> set[Any]:
         """The independent parts of the integral that a polynomial depends on."""
@@ -78,10 +138,13 @@ class Integral:
             for term in self._decompose(product):
                 for index, query in term.queries.items():
                     wanted[index][query] = None
-        needed = float("inf") if request.bits is None else request.bits
+        needed = inf if request.bits is None else request.bits
         work = []
         for index, queries in wanted.items():
             missing = [q for q in queries if self._values.get((index, q), (0, 0))[0] < needed]
+            if missing and isinstance(request, SpreadRequest):
+                # Only moments from one run share their errors.
+                missing = [q for q in queries if self._values.get((index, q), (0, 0))[0] < inf]
             if missing:
                 missing = list(dict.fromkeys([_CONSTANT, *missing]))
                 with working_precision(request):
@@ -90,8 +153,10 @@ class Integral:
         return work
 
     def _store(self, index: int, queries: list[Query], values: list[Value], bits: Any) -> None:
+        if isinstance(values[0], Moment):
+            self._quadratures[index].append(dict(zip(queries, values, strict=True)))
         for query, value in zip(queries, values, strict=True):
-            precision = bits if isinstance(value, arb) else float("inf")
+            precision = bits if isinstance(value, arb) else inf
             if precision > self._values.get((index, query), (0, 0))[0]:
                 self._values[index, query] = precision, value
 
@@ -102,7 +167,7 @@ class Integral:
     def _moment(self, terms: list[_Term], request: Request) -> Value:
         # Terms over the same cores share a denominator, and dividing huge numbers is slow.
         sums: dict[tuple[int, ...], Value] = {}
-        for value, queries in terms:
+        for value, queries, _ in terms:
             value = as_requested(value, request)
             for index, query in queries.items():
                 value = value * self._value(index, query, request)
@@ -162,9 +227,24 @@ class Integral:
                 in_free[homes[pair[0]][0]].append(pair)
         for polynomial, times in raised:
             in_cores[core_of[next(iter(polynomial.variables))]][1].append((polynomial, times))
-        for monomial in in_free.values():
-            coefficient = coefficient * self._free_moment(tuple(monomial))
-        return _Term(coefficient, {i: (tuple(m), tuple(f)) for i, (m, f) in in_cores.items()})
+        free = {block: tuple(monomial) for block, monomial in in_free.items()}
+        for monomial in free.values():
+            coefficient = coefficient * self._free_moment(monomial)
+        queries = {i: self._query(i, tuple(m), f) for i, (m, f) in in_cores.items()}
+        return _Term(coefficient, queries, free)
+
+    def _query(
+        self, index: int, monomial: Monomial, raised: Sequence[tuple[Polynomial, int]]
+    ) -> Query:
+        """Equal products are written alike."""
+        if not raised:
+            return monomial, ()
+        powers: Counter[Polynomial] = Counter()
+        for f, times in raised:
+            powers[f] += times
+        return monomial, tuple(
+            (f, powers[f]) for f, _ in self.reduced.cores[index].factors if f in powers
+        )
 
     def _free_moment(self, monomial: Monomial) -> Scalar:
         if monomial not in self._free_moments:
@@ -257,6 +337,10 @@ def evaluate_gammas(gammas: GammaProduct, size: float, request: Request) -> Valu
     if request.bits is None or (size < _SMALL_BITS and gammas.is_whole):
         return gammas.exact()
     return gammas.ball()
+
+
+def _merged(a: Monomial, b: Monomial) -> Monomial:
+    return tuple(sorted((Counter(dict(a)) + Counter(dict(b))).items()))
 
 
 def _product(query: Query) -> Product:

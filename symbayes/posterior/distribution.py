@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, reduce
 from typing import Any
 
 from flint import arb, fmpq
@@ -12,6 +14,7 @@ from flint import arb, fmpq
 from symbayes.engine.factoring import dehomogenise, homes_of
 from symbayes.engine.integral import (
     Integral,
+    Pair,
     PlannedWork,
     as_requested,
     masses,
@@ -21,8 +24,10 @@ from symbayes.engine.integral import (
     zero_integral,
 )
 from symbayes.engine.integrand import Integrand, Product
+from symbayes.engine.proven.spreads import SpreadRequest
 from symbayes.engine.request import Request, Value
 from symbayes.errors import ImproperError, InputError
+from symbayes.numbers.balls import to_ball
 from symbayes.numbers.labelled import is_sequence
 from symbayes.numbers.parsing import read_polynomial
 from symbayes.numbers.polynomial import Monomial, Polynomial
@@ -201,15 +206,57 @@ class Distribution:
         of_name = self._components(names)
         components = {f: {c for name in f.variables for c in of_name[name]} for f in singles}
         linked = [(f, g) for f, g in dict.fromkeys(pairs) if components[f] & components[g]]
-        values = self.moments([*singles, *(f * g for f, g in linked)], request)
+        products, squares = [f * g for f, g in linked], []
+        if request.bits is not None:
+            # A covariance's error is bounded through the variances of its monomials.
+            request = SpreadRequest(**vars(request))
+            monomials = dict.fromkeys(m for pair in linked for f in pair for m in f.terms)
+            squares = [Polynomial({monomial: fmpq(1)}) ** 2 for monomial in monomials]
+        values = self.moments([*singles, *products, *squares], request)
+        sharper = self._sharper(request)
         means = dict(zip(singles, values, strict=False))
         found = {}
         with working_precision(request):
-            for (f, g), joint in zip(linked, values[len(singles) :], strict=True):
+            for (f, g), joint in zip(linked, values[len(singles) :], strict=False):
                 value = joint - means[f] * means[g]
+                if isinstance(value, arb) and value.rel_accuracy_bits() < request.bits:
+                    with suppress(KeyError):
+                        value = min(value, to_ball(sharper(f, g)), key=arb.rad)
                 if not (_straddles_zero(value) and (self._is_fixed(f) or self._is_fixed(g))):
                     found[f, g] = value
         return [found.get(pair, fmpq(0)) for pair in pairs]
+
+    def _sharper(self, request: Request) -> Callable[[Polynomial, Polynomial], Value]:
+        """Covariances that are built up from those of monomials in the cores."""
+
+        @cache
+        def weighted(pieces: tuple[PosteriorPiece, ...]) -> list[tuple[Value, PosteriorPiece]]:
+            live = [piece for piece in pieces if not piece.integral.reduced.is_zero]
+            return list(zip(_shares(live, request), live, strict=True))
+
+        @cache
+        def in_part(part: Part, m: Monomial, n: Monomial) -> Pair:
+            each = [
+                (w, piece.integral.pair(piece.product(m), piece.product(n), request))
+                for w, piece in weighted(tuple(self.pieces(part, dict(m + n))))
+            ]
+            if len(each) == 1:
+                return each[0][1]
+            first, second = (sum(w * pair[side] for w, pair in each) for side in (0, 1))
+            between = sum(w * (c + (a - first) * (b - second)) for w, (a, b, c) in each)
+            return Pair(first, second, between)
+
+        def of_monomials(m: Monomial, n: Monomial) -> Value:
+            left, right = dict(self._split(m)), dict(self._split(n))
+            pairs = (in_part(p, left.get(p, ()), right.get(p, ())) for p in left | right)
+            return reduce(Pair.times, pairs).covariance
+
+        return lambda f, g: sum(
+            to_ball(c) * to_ball(d) * of_monomials(m, n)
+            for m, c in f.terms.items()
+            for n, d in g.terms.items()
+            if m and n
+        )
 
     def _components(self, names: Collection[str]) -> dict[str, set[Any]]:
         """For each variable, what it depends on: those that share nothing are independent."""
@@ -271,3 +318,11 @@ def _mixed(
         sum((w * value for w, value in zip(weights, values, strict=True)), fmpq(0)) / total
         for values in zip(*each, strict=True)
     ]
+
+
+def _shares(pieces: list[PosteriorPiece], request: Request) -> list[Value]:
+    if len(pieces) == 1:
+        return [fmpq(1)]
+    weights = masses([piece.integral for piece in pieces], request)
+    total = sum(weights, fmpq(0))
+    return [weight / total for weight in weights]
