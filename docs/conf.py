@@ -12,7 +12,7 @@ profile.mkdir(parents=True, exist_ok=True)
 project = "symbayes"
 extensions = ["myst_nb", "sphinx.ext.autodoc"]
 exclude_patterns = ["_build", "jupyter_execute"]
-html_theme = "furo"
+html_theme = "sphinx_book_theme"
 html_title = project
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3

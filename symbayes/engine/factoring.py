@@ -85,13 +85,12 @@ def positive_form(polynomial: Polynomial, homes: Homes) -> Polynomial:
             terms += [(multiply_monomials(prefix, m), c) for m, c in part.terms.items()]
             continue
         shortest = min(negative, key=len)
-        if not shortest or len(terms) + len(pending) > _MOST_POSITIVE_TERMS:
+        if not part.variables or len(terms) + len(pending) > _MOST_POSITIVE_TERMS:
             return polynomial
         # The block that leaves the fewest terms undoes an expanded s a + (1 - s) b.
         blocks = blocks_in(part, homes)
-        blocks = (
-            [homes[shortest[0][0]]] if _is_chain(part) or len(blocks) > _MOST_BLOCKS else blocks
-        )
+        if shortest and (_is_chain(part) or len(blocks) > _MOST_BLOCKS):
+            blocks = [homes[shortest[0][0]]]
         blocks = [
             each for each in blocks if _homogeneous_size(part, [each]) <= _MOST_POSITIVE_TERMS
         ]
