@@ -95,8 +95,8 @@ class Integral:
         first, second, gain = (to_ball(x) for x in (s.coefficient, t.coefficient, gain))
         pair = Pair(first, second, first * second * (gain - 1))
         for index in sorted(s.queries.keys() | t.queries.keys()):
-            a, b = s.queries.get(index, _CONSTANT), t.queries.get(index, _CONSTANT)
-            pair = pair.times(self._core_pair(index, a, b, request))
+            left, right = s.queries.get(index, _CONSTANT), t.queries.get(index, _CONSTANT)
+            pair = pair.times(self._core_pair(index, left, right, request))
         return pair
 
     def _core_pair(self, index: int, a: Query, b: Query, request: Request) -> Pair:

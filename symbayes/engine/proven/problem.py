@@ -173,6 +173,11 @@ class Problem:
     def keys(self) -> list[Key]:
         return list(dict.fromkeys([(), *(key for query in self.queries for _, key in query)]))
 
+    def combine(self, values: Sequence[arb]) -> list[arb]:
+        """A value for each query, from one for each key."""
+        of_key = dict(zip(self.keys, values, strict=True))
+        return [sum((c * of_key[key] for c, key in query), arb(0)) for query in self.queries]
+
     @cached_property
     def buckets(self) -> list[Bucket]:
         buckets: list[Bucket] = []

@@ -21,8 +21,12 @@ from symbayes.numbers.balls import to_ball
 
 # NumPy's exp, log and log1p are allowed 4 ulp, which is 8 units of rounding.
 _LIBRARY = 8
-# In a bucket: exp, the log of a sum, a query's factor, two divisions and a pairwise sum.
-_OTHER_STEPS = 96
+# In a bucket: exp, the log of a sum, and their shifts.
+_OTHER_STEPS = 32
+# In a pass through a bucket: a query's factor, the products and the divisions.
+_PASSING_STEPS = 8
+# A pairwise sum of up to 2^48 terms ends a pass.
+_LAST_STEPS = 48
 # Entries less likely than this may have a large rounding error, and are bounded absolutely.
 _RARE = 1e-45
 
@@ -35,8 +39,9 @@ class OutOfRange(NotApplicable):
 class Chain:
     """The terms sum to ``total``. Given the rest of its bucket, an axis has odds ``tables[i]``.
 
-    ``sums[i]`` are their sums. Computed from these, a key's sum has a relative error of at most
-    ``error``, and an absolute one of ``floor`` times the total and the key's largest value.
+    ``sums[i]`` are their sums. The chain's terms are within a relative ``error`` of the true ones,
+    but for some that hold less than ``floor`` of the total. A pass along the chain is rounded by
+    at most ``passing`` times the mean of what it passes, taken with positive signs.
     """
 
     total: arb
@@ -45,6 +50,7 @@ class Chain:
     outer: list[np.ndarray]
     error: float = 0.0
     floor: float = 0.0
+    passing: float = 0.0
 
 
 def to_array(balls: list[arb], kind: Any) -> np.ndarray:
@@ -104,7 +110,7 @@ def float_chain(problem: Problem, points: list[Nodes], kind: Any) -> Chain:
     """Every input of a bucket is scaled to at most 1, so that no logs cancel in their sum."""
     scaled = _Scaled(points, kind)
     tables, sums, tops, messages = [], [], [], list[np.ndarray]()
-    log_total, units, steps, crude = arb(0), 0.0, [], 0.0
+    log_total, units, steps, crude, passing = arb(0), 0.0, [], 0.0, 0.0
     for bucket, nodes in zip(problem.buckets, points, strict=True):
         # The shift keeps each log away from zero, where a ball has no relative accuracy.
         shift = max(w.mid() for _, w in nodes) + 1
@@ -126,16 +132,21 @@ def float_chain(problem: Problem, points: list[Nodes], kind: Any) -> Chain:
         log_total += to_exact(message.max())
         messages.append(np.asarray(message - message.max()))
         tops.append(top)
-        units += 2 * table.size / sums[-1].size + len(inputs) + _OTHER_STEPS
+        units += len(nodes) + len(inputs) + _OTHER_STEPS
+        passing += 2 * len(nodes) + 3 * len(bucket.children) + _PASSING_STEPS
+        passing += _LAST_STEPS * (len(bucket.scope) == 1)
     outer = _outer(problem, tables, sums)
     for i, bucket in enumerate(problem.buckets):
         size = float(np.where(outer[i] > _RARE, -tops[i], 0).max()) - np.log(_RARE)
-        units += steps[i] * size + sum(tables[i].size / sums[c].size for c in bucket.children)
+        units += steps[i] * size
+        passing += sum(tables[i].size / sums[c].size for c in bucket.children)
     unit = float(np.finfo(kind).eps) / 2
-    if (units + crude) * unit > 0.1:
+    if (units + crude + passing) * unit > 0.1:
         raise OutOfRange("rounding in floating point is too large")
     floor = 8 * _RARE * sum(table.size for table in tables)
-    return Chain(log_total.exp(), tables, sums, outer, 1.2 * units * unit, floor)
+    return Chain(
+        log_total.exp(), tables, sums, outer, 1.2 * units * unit, floor, 1.2 * passing * unit
+    )
 
 
 class _Scaled:

@@ -52,10 +52,10 @@ def test_floating_point_holds_the_sum_in_balls(seed):
     grid = Grid(problem, 20, None)
     box = tuple((max(a, b - 12), b) for a, b in survey(grid, grid.box, 16).trim(-1e9)[0])
     points = grid.points(box)
-    sums = box_sums(problem, points, object)
-    for kind in np.float64, np.longdouble:
-        rounded = box_sums(problem, points, kind)
-        assert all(a.contains(b) for a, b in zip(rounded, sums, strict=True))
+    sums = box_sums(problem, points, object).sums
+    for kind, centred in product((np.float64, np.longdouble), (False, True)):
+        rounded, error = box_sums(problem, points, kind, centred)
+        assert all((a * arb(1, error)).contains(b) for a, b in zip(rounded, sums, strict=True))
 
 
 @pytest.mark.parametrize("cells", [2, 5, 11])
