@@ -7,6 +7,7 @@ route independent of symbayes, and the run fails if one of them differs.
 """
 
 import sys
+from collections import Counter
 from pathlib import Path
 
 import symbayes as sb
@@ -15,6 +16,7 @@ from symbayes.reference.verdicts import abridged
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent.parent / "docs" / "published.md"
 BUDGET = 10
+WORDS = {True: "agree", False: "differ", None: "undecided"}
 START, END = "<!-- written by check_all.py -->", "<!-- end of check_all.py -->"
 
 
@@ -23,15 +25,10 @@ def table(header, rows):
 
 
 def tally(verdicts):
-    if not verdicts:
-        return "none"
-    estimated = sum(verdict.standard_error is not None for verdict in verdicts)
-    undecided = sum(verdict.agrees is None for verdict in verdicts)
-    return (
-        f"{sum(verdict.agrees is True for verdict in verdicts)} of {len(verdicts)}"
-        + (f"; {estimated} by estimate" if estimated else "")
-        + (f"; {undecided} undecided" if undecided else "")
+    found = Counter(
+        WORDS[v.agrees] + (" by estimate" if v.standard_error is not None else "") for v in verdicts
     )
+    return "; ".join(f"{words}: {count}" for words, count in sorted(found.items())) or "none"
 
 
 def main():
@@ -54,7 +51,7 @@ def main():
     lines = [
         START,
         "",
-        *table(("Example", "Source", "Printed figures that hold", "Reference values"), examples),
+        *table(("Example", "Source", "Printed figures", "Reference values"), examples),
         "",
         "## The figures that do not hold",
         "",
