@@ -22,7 +22,7 @@ from symbayes.numbers.polynomial import Polynomial
 EXACT_METHODS = (one_parameter, expansion, generating, contiguity, elimination)
 """Those that plan quickest come first."""
 
-# Looking further costs about this much for each term of a factor, so a quicker plan is taken at once.
+# Looking further costs about this much for each term, so a quicker plan is taken at once.
 _PLANNING_SECONDS = 1.7e-4
 _FEWEST_SHARED = 4
 

@@ -91,7 +91,7 @@ def series_residue(b, G, n):
 
 
 def another_route_agrees(problem, value):
-    """The runner-up among the methods if one is quick enough, else quadrature, else plain series."""
+    """Another method if one is quick enough, else quadrature, else plain series."""
     if not close(sb.carlson_r(*problem), value):
         return False
     for core in Integral(carlson_integrand(*problem)).reduced.cores:

@@ -30,14 +30,15 @@ def _row_line(row, scale, limit):
     target = row.seconds and row.seconds * scale
     met = (not target or timing.seconds <= target) and timing.megabytes <= row.megabytes
     line = f"{row.name}: {timing.seconds:.2g} s, {timing.megabytes:.0f} MB"
-    line += f" (target {target:.2g} s)" * bool(target) if target else ""
+    line += f" (target {target:.2g} s)" if target else ""
     line += "" if met else " MISSED"
     for label, peer in row.peers.items() if limit else ():
         theirs = measure(peer, row.check, 120 if label.startswith("PyMC") else limit)
         if theirs.seconds is None:
             line += f"\n    {label}: {theirs.verdict}"
         else:
-            line += f"\n    {label}: {theirs.seconds:.2g} s, {theirs.seconds / timing.seconds:.3g} times"
+            lead = theirs.seconds / timing.seconds
+            line += f"\n    {label}: {theirs.seconds:.2g} s, {lead:,.0f} times"
             line += "" if theirs.verdict == "right" else f", {theirs.verdict}"
     return line, True
 

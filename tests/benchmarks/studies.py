@@ -1,4 +1,4 @@
-"""The benchmark's parts that are not single rows: the planner, thresholds, two cores, and growth with N."""
+"""What is not a single row: the planner, thresholds, two cores, and growth with N."""
 
 from functools import partial
 from random import Random

@@ -51,8 +51,8 @@ class Symbols(Ring):
         if self._terms > _MOST_TERMS or digits > _MOST_DIGITS:
             raise TooExpensiveError(
                 f"the formula could have {self._terms:.2g} terms, of degree {degree:.0f}, which is "
-                "too large to be useful. Use expansion(), fewer symbols or smaller counts, or give the "
-                "symbols values and use digits=, sample() or laplace()"
+                "too large to be useful. Use expansion(), fewer symbols or smaller counts, or "
+                "give the symbols values and use digits=, sample() or laplace()"
             )
         self.slowness = 6 + self._terms / (1 + len(totals)) / 4
 
