@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from math import ceil, log2, prod
+from operator import itemgetter
 
 import numpy as np
 from flint import arb, ctx
@@ -14,7 +16,7 @@ from symbayes.engine.plan import NotApplicable, Plan
 from symbayes.engine.proven.coordinates import problems
 from symbayes.engine.proven.decay import envelope
 from symbayes.engine.proven.grid import GaussRule, Grid
-from symbayes.engine.proven.problem import Problem
+from symbayes.engine.proven.problem import Box, Problem
 from symbayes.engine.proven.search import LARGEST_BOX, first_cells, search, survey_seconds
 from symbayes.engine.proven.spreads import Moment, Part, Quadrature, SpreadRequest
 from symbayes.engine.proven.summing import Summing
@@ -44,8 +46,13 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
             return
         narrow = [each for each in problems(core, queries) if each.width <= _WIDEST]
         jobs = [_Job(each, outline, request) for each in narrow]
-        plans = [plan for job in jobs for plan in job.plans()]
-    yield from plans
+        offers = sorted(((job.problem.width, job.plans()) for job in jobs), key=itemgetter(0))
+    # What is spread out in one system is so in a wider one, which therefore waits its turn.
+    for width, plans in offers:
+        narrowest, firsts = offers[0]
+        waits = width > narrowest and plans[0].seconds > firsts[0].seconds
+        least = firsts[-1].seconds if waits else 0
+        yield from (replace(plan, seconds=max(plan.seconds, least)) for plan in plans)
 
 
 def _applies(core: Integrand, queries: Sequence[Product]) -> bool:
@@ -76,8 +83,9 @@ class _Job:
         self.grid = Grid(problem, (request.bits or 0) + cancelled, outline)
         self.summing = Summing(self.grid, request)
         self.seconds = self.summing.seconds
+        self.steps = search(self.grid, self.seconds)
 
-    def plans(self) -> Iterator[Plan]:
+    def plans(self) -> list[Plan]:
         """The cost of a single bell. A search that finds much more hands back to the planner."""
         whole = self.grid.sizes(self.grid.box)
         sizes = [min(size, self._window(i)) for i, size in enumerate(whole)]
@@ -95,10 +103,14 @@ class _Job:
         budget, patience = self.request.budget.seconds, 8 * seconds + 1
         if self.seconds(whole) < patience or budget < 2 * patience:
             patience = budget
-        yield Plan(name, seconds, size, partial(self.run, patience), detail)
+        plans = [Plan(name, seconds, size, partial(self.run, patience), detail)]
         if patience < budget:
-            longer = min(self.seconds(whole), 3 * patience, budget)
-            yield Plan(name, longer, size, partial(self.run, budget), f"{detail}, if spread out")
+            longer, detail = (
+                min(self.seconds(whole), 3 * patience, budget),
+                f"{detail}, if spread out",
+            )
+            plans.append(Plan(name, longer, size, partial(self.run, budget), detail))
+        return plans
 
     def _window(self, i: int) -> int:
         """The nodes that a single bell covers, and more if it leans on an end of the axis."""
@@ -106,9 +118,18 @@ class _Job:
         leans = any(to_ball(axis.order(side)) < 3 for side in axis.sides)
         return int(self.grid.nats * (1.5 if leans else 1.1))
 
+    def _search(self, patience: float) -> tuple[list[Box], arb]:
+        """It goes on from where an earlier plan gave up."""
+        for step in self.steps:
+            if isinstance(step, tuple):
+                return step
+            if step > patience:
+                break
+        raise NotApplicable("the integrand is too spread out for quadrature")
+
     def run(self, patience: float) -> list[Value]:
         with ctx.workprec(self.precision), np.errstate(under="ignore"):
-            boxes, dropped = search(self.grid, self.seconds, patience)
+            boxes, dropped = self._search(patience)
             parts = self.summing.parts(boxes)
             tops = [
                 self.grid.rules[i].node(last)[0].exp() if self.problem.axes[i].total is None else 1

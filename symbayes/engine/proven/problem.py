@@ -81,6 +81,21 @@ class Power:
     def along(self, depth: int, vector: np.ndarray) -> np.ndarray:
         return vector.reshape((-1,) + (1,) * (len(self.axes) - depth - 1))
 
+    def rising(self, low: np.ndarray, high: np.ndarray) -> tuple[bool, ...]:
+        """The axes along which it changes less, in this box, once it is divided by x^degree."""
+        low, high = low[list(self.axes)], high[list(self.axes)]
+        centre = (self.logs + self.exponents @ ((low + high) / 2))[:, None]
+        steps = self.exponents * (high - low) / 2
+        change = log_sum(centre + steps) - log_sum(centre - steps)
+        return tuple((change > steps.max(axis=0)).tolist())
+
+    def inverted(self, chosen: tuple[bool, ...]) -> Power:
+        """Divided by x^degree on the chosen axes, and so a polynomial in 1 / x there."""
+        if not any(chosen):
+            return self
+        exponents = np.where(chosen, self.exponents.max(axis=0) - self.exponents, self.exponents)
+        return Power(self.axes, exponents, self.coefficients, self.power)
+
     def shares(
         self, axis: int, side: int, low: np.ndarray, high: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:

@@ -6,14 +6,13 @@ added to the error.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from heapq import heappop, heappush
 from math import inf, log
 
 import numpy as np
 from flint import arb
 
-from symbayes.engine.plan import NotApplicable
 from symbayes.engine.proven.grid import Grid
 from symbayes.engine.proven.problem import Box, Problem
 from symbayes.engine.proven.survey import cut_axis, survey
@@ -37,9 +36,12 @@ def first_cells(problem: Problem) -> int:
 
 
 def search(
-    grid: Grid, seconds: Callable[[Sequence[int]], float], allowed: float
-) -> tuple[list[Box], arb]:
-    """``seconds`` prices the sum over a box from its sizes. Gives up past ``allowed`` seconds."""
+    grid: Grid, seconds: Callable[[Sequence[int]], float]
+) -> Iterator[float | tuple[list[Box], arb]]:
+    """Yields the cost so far after each step, so that it can be paused, and then the result.
+
+    ``seconds`` prices the sum over a box from its sizes.
+    """
     problem = grid.problem
     waiting = [(-inf, grid.box, first_cells(problem))]
     kept: list[tuple[float, Box]] = []
@@ -74,14 +76,12 @@ def search(
         if not following:
             kept.append((bound, box))
             spent += seconds(sizes)
-        if spent > allowed:
-            raise NotApplicable("the integrand is too spread out for quadrature")
+        yield spent
     dropped += [bound for bound, _ in kept if bound <= threshold]
     boxes = [box for bound, box in kept if bound > threshold]
     rest = float(np.logaddexp.reduce(dropped))
-    return boxes, arb(0) if rest == -inf else (
-        arb(rest) + 0.01 + 1e-15 * len(dropped) * abs(rest)
-    ).exp()
+    rounding = 0.01 + 1e-15 * len(dropped) * abs(rest)
+    yield boxes, arb(0) if rest == -inf else (arb(rest) + rounding).exp()
 
 
 def _refine(

@@ -108,10 +108,10 @@ def ball_chain(problem: Problem, points: list[Nodes]) -> Chain:
 
 def float_chain(problem: Problem, points: list[Nodes], kind: Any) -> Chain:
     """Every input of a bucket is scaled to at most 1, so that no logs cancel in their sum."""
-    scaled = _Scaled(points, kind)
+    scaled = _Scaled(problem, points, kind)
     tables, sums, tops, messages = [], [], [], list[np.ndarray]()
     log_total, units, steps, crude, passing = arb(0), 0.0, [], 0.0, 0.0
-    for bucket, nodes in zip(problem.buckets, points, strict=True):
+    for bucket, nodes in zip(problem.buckets, scaled.points, strict=True):
         # The shift keeps each log away from zero, where a ball has no relative accuracy.
         shift = max(w.mid() for _, w in nodes) + 1
         inputs = [bucket.place(to_array([w - shift for _, w in nodes], kind), bucket.scope[:1])]
@@ -150,21 +150,35 @@ def float_chain(problem: Problem, points: list[Nodes], kind: Any) -> Chain:
 
 
 class _Scaled:
-    """Polynomials over their value at the top corner of the box."""
+    """Polynomials over their value at the top corner of the box.
 
-    def __init__(self, points: list[Nodes], kind: Any) -> None:
-        self.points, self.kind = points, kind
-        self.ratios = cache(self._ratios)
+    One that grows nearly as x^degree leaves that to the weights, where it cancels in balls.
+    """
 
-    def _ratios(self, axis: int, exponent: int, lack: bool) -> np.ndarray:
-        """(x / top)^exponent, or what that lacks of 1."""
-        top = self.points[axis][-1][0]
-        ratios = [(x / top) ** exponent for x, _ in self.points[axis][:-1]]
+    def __init__(self, problem: Problem, points: list[Nodes], kind: Any) -> None:
+        self.kind, self.ratios = kind, cache(self._ratios)
+        low, high = np.array([[float(nodes[k][0].log()) for nodes in points] for k in (0, -1)])
+        self.rising = {each: each.rising(low, high) for each in problem.powers}
+        self.points = list(points)
+        for i, axis in enumerate(problem.axes):
+            moved = [each for each in axis.powers if self.rising[each][each.axes.index(i)]]
+            if moved:
+                degree = sum(to_ball(each.power) * each.degrees[i] for each in moved)
+                self.points[i] = [(x, w + degree * x.log()) for x, w in points[i]]
+
+    def _ratios(self, axis: int, inverse: bool, exponent: int, lack: bool) -> np.ndarray:
+        """(x / top)^exponent, or what that lacks of 1. With ``inverse``, 1 / x stands for x."""
+        order = -1 if inverse else 1
+        *others, (top, _) = self.points[axis][::order]
+        ratios = [(x / top) ** (order * exponent) for x, _ in others]
         balls = [*(1 - r for r in ratios), arb(0)] if lack else [*ratios, arb(1)]
-        return to_array(balls, self.kind)
+        return to_array(balls[::order], self.kind)
 
-    def _terms(self, power: Power, end: int) -> list[arb]:
-        corner = [self.points[axis][end][0] for axis in power.axes]
+    def _terms(self, power: Power, inverse: tuple[bool, ...], end: int) -> list[arb]:
+        corner = [
+            1 / self.points[axis][-1 - end][0] if flipped else self.points[axis][end][0]
+            for axis, flipped in zip(power.axes, inverse, strict=True)
+        ]
         terms = list(power.coefficients)
         for k, row in enumerate(power.exponents.tolist()):
             for x, exponent in zip(corner, row, strict=True):
@@ -173,9 +187,11 @@ class _Scaled:
 
     def log_table(self, power: Power) -> tuple[np.ndarray, arb, float]:
         """Logs at most 0, their shift, and in units the rounding that is not relative to them."""
-        terms = self._terms(power, -1)
+        inverse = self.rising[power]
+        power = power.inverted(inverse)
+        terms = self._terms(power, inverse, -1)
         top = sum(terms, arb(0))
-        spread = float((top / sum(self._terms(power, 0), arb(0))).log())
+        spread = float((top / sum(self._terms(power, inverse, 0), arb(0))).log())
         if not spread < SAFE_RANGE:
             raise OutOfRange("a factor spans more than floating point can hold")
         shares = to_array([term / top for term in terms], self.kind)
@@ -183,16 +199,18 @@ class _Scaled:
         steps += min(len(terms) - 1, sum(power.degrees.values()))
 
         def ratio(depth: int, exponent: int, lack: bool = False) -> np.ndarray:
-            return power.along(depth, self.ratios(power.axes[depth], exponent, lack))
+            return power.along(
+                depth, self.ratios(power.axes[depth], inverse[depth], exponent, lack)
+            )
 
         if spread < 0.25:
             # In a narrow box it is what the polynomial lacks of its top that has the digits.
-            _, lack = power.evaluate(
-                [(share, 0) for share in shares],
+            _, change = power.evaluate(
+                [(-share, 0) for share in shares],
                 lambda i, e, v: (v[0], v[0] * ratio(i, e, True) + v[1] * ratio(i, e)),
                 lambda a, b: (a[0] + b[0], a[1] + b[1]),
             )
-            table, error = np.log1p(-lack), 3 * steps * spread
+            table, error = np.log1p(change, out=change), 3 * steps * spread
         else:
             table = power.evaluate(shares, lambda i, e, v: v * ratio(i, e), add)
             table, error = np.log(table, out=table), steps
