@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 
 from symbayes.engine.request import Budget, Value
 
@@ -31,4 +32,6 @@ class Plan:
 
 
 def describe_cost(seconds: float, size: float) -> str:
-    return f"about {float(f'{seconds:.2g}'):g} s and {float(f'{size / 1e6:.2g}'):g} MB"
+    """With an infinite size, planning was given up, and the time is a lower bound."""
+    time, megabytes = (f"{float(f'{amount:.2g}'):g}" for amount in (seconds, size / 1e6))
+    return f"over {time} s" if size == inf else f"about {time} s and {megabytes} MB"

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from math import inf
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,7 +21,7 @@ from symbayes.engine import cost
 from symbayes.engine.closed import GammaProduct, rising
 from symbayes.engine.exact.boxes import Vector
 from symbayes.engine.exact.joins import Pair
-from symbayes.engine.exact.ordering import Beaten, Hopeless, Ordering
+from symbayes.engine.exact.ordering import Hopeless, Ordering
 from symbayes.engine.exact.rings import Balls, Integers, Ring, Scaled
 from symbayes.engine.exact.steps import Step
 from symbayes.engine.exact.symbols import Symbols
@@ -37,30 +38,33 @@ Changes: TypeAlias = tuple[tuple[Step, tuple[tuple[int, int], ...]], ...]
 # Up to this many queries all meet at one step. More meet where each makes its deepest change.
 _FEW_QUERIES = 3
 _SHORTEST_SHARED = 0.05
+# Planning goes on this far past the budget, so that a refusal can say what a job would need.
+_BUDGETS_PLANNED = 100
+# No other order or number type makes up this large a factor.
+_BEYOND_TUNING = 1e9
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
-    patience = 2 * request.to_beat
+    patience = min(2 * request.to_beat, _BUDGETS_PLANNED * request.budget.seconds)
     for label, network in networks(core, queries):
         rings: list[Ring] = [Integers()] if core.is_rational else []
         if request.bits is not None and not core.has_symbols:
             rings.append(Balls(request.bits, network.cancelled_bits()))
+        orders = [True, False]
         for ring in rings or [Symbols(network.scalars(), core)]:
-            for by_rank in (True, False):
+            for by_rank in orders:
                 name = "elimination" + ring.name
                 try:
                     passes = Passes(network, Ordering(network, ring, by_rank, patience), request)
-                except Beaten:
-                    continue
                 except Hopeless as hopeless:
-                    size = cost.real(hopeless.size)
-                    yield Plan(name, size * cost.CALL, cost.storage(size, 64), _give_up)
+                    if hopeless.seconds < request.to_beat:
+                        yield Plan(name, hopeless.seconds, inf, _give_up)
+                    if hopeless.seconds > _BEYOND_TUNING * patience:
+                        orders.clear()
                     continue
                 rank = max(len(step.box.axes) for step in passes.steps)
-                detail = (
-                    f"{label}{', ' * bool(label)}{len(passes.steps)} steps of rank up to {rank}"
-                )
-                yield Plan(name, *passes.estimate(), passes.run, detail)
+                steps = f"{len(passes.steps)} steps of rank up to {rank}"
+                yield Plan(name, *passes.estimate(), passes.run, f"{label}, {steps}".lstrip(", "))
                 if rank < 2:
                     break
 

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from heapq import heappop, heappush
 from itertools import combinations, count
 
+from symbayes.engine import cost
 from symbayes.engine.exact.boxes import Box
 from symbayes.engine.exact.joins import Convolve, Pair
 from symbayes.engine.exact.rings import Ring
@@ -18,13 +19,11 @@ _HOPELESS_SIZE = 10**12
 _MOST_COMPARED, _MOST_PAIRED = 12, 5
 
 
-class Beaten(Exception):
-    """Another plan is already much quicker."""
-
-
 class Hopeless(Exception):
-    def __init__(self, size: int) -> None:
-        self.size = size
+    """Planning stopped. The steps so far would already take this long."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
 
 
 class Ordering:
@@ -37,7 +36,7 @@ class Ordering:
     def __init__(self, network: Network, ring: Ring, by_rank: bool, patience: float) -> None:
         self.tallies, self.ring, self._by_rank = network.tallies, ring, by_rank
         self.steps: list[Step] = []
-        self._patience = patience
+        self._patience, self._seconds = patience, 0.0
         self.closer: dict[int, Step] = {}
         self._holders: dict[int, dict[Step, None]] = defaultdict(dict)
         self._brackets = {i for i, tally in enumerate(self.tallies) if tally.definition}
@@ -63,11 +62,9 @@ class Ordering:
         return {tally for vector, _ in self.tallies[index].definition or () for tally in vector}
 
     def _add(self, step: Step) -> Step:
-        self._patience -= step.seconds
-        if self._patience < 0:
-            raise Beaten
-        if step.box.size > _HOPELESS_SIZE:
-            raise Hopeless(step.box.size)
+        self._seconds += step.seconds
+        if self._seconds > self._patience or step.box.size > _HOPELESS_SIZE:
+            raise Hopeless(max(self._seconds, cost.real(step.box.size) * cost.CALL))
         for child in step.children:
             for tally in child.box.spans:
                 del self._holders[tally][child]
