@@ -38,14 +38,14 @@ Changes: TypeAlias = tuple[tuple[Step, tuple[tuple[int, int], ...]], ...]
 # Up to this many queries all meet at one step. More meet where each makes its deepest change.
 _FEW_QUERIES = 3
 _SHORTEST_SHARED = 0.05
-# Planning goes on this far past the budget, so that a refusal can say what a job would need.
-_BUDGETS_PLANNED = 100
+# Planning goes on to these seconds in any case, so that a refusal can say what a job would need.
+_LONGEST_PLANNED = 10_000
 # No other order or number type makes up this large a factor.
 _BEYOND_TUNING = 1e9
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
-    patience = min(2 * request.to_beat, _BUDGETS_PLANNED * request.budget.seconds)
+    patience = min(2 * request.to_beat, max(_LONGEST_PLANNED, 2 * request.budget.seconds))
     for label, network in networks(core, queries):
         rings: list[Ring] = [Integers()] if core.is_rational else []
         if request.bits is not None and not core.has_symbols:
