@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 from flint import fmpq
 
+from symbayes.engine.request import Budget
 from symbayes.errors import ImproperError, TooExpensiveError
 from symbayes.models.fixed_ratio import triangulated
 from symbayes.models.fixed_ratio.names import Names, Variables
@@ -20,17 +21,18 @@ from symbayes.models.fixed_ratio.propriety import divergence
 from symbayes.numbers.polynomial import Polynomial
 from symbayes.numbers.scalars import Scalar, is_negative
 from symbayes.numbers.text import listed
+from symbayes.posterior.approximate.quotients import SpaceWithRatios
 from symbayes.posterior.specification import Chart, Layout, Part, Piece, Space
 from symbayes.structure.matrix import RatioMatrix
-from symbayes.structure.parametrization import Parametrization
+from symbayes.structure.parametrization import ONE, Parametrization
 from symbayes.structure.product_form import ProductForm
 
 
 class LambdaSide:
     """``own`` holds the variables of the prior or of rho; it is None if Z has no valid order."""
 
-    def __init__(self, matrix: RatioMatrix, prior: LambdaPrior) -> None:
-        self.matrix, self.prior = matrix, prior
+    def __init__(self, matrix: RatioMatrix, prior: LambdaPrior, budget: Budget) -> None:
+        self.matrix, self.prior, self.budget = matrix, prior, budget
         self.labels = matrix.table.column_labels
         self.names = Names("lambda", len(self.labels))
         self.own: Parametrization | None = None
@@ -60,7 +62,7 @@ class LambdaSide:
     def _pieces(self) -> list[Piece]:
         if form := self.simplest:
             return [Piece(self.prior.integrand(form), self._variables(form))]
-        return list(triangulated.pieces(self.matrix, self.prior.alphas(self.labels)))
+        return list(triangulated.pieces(self.matrix, self.prior.alphas(self.labels), self.budget))
 
     def _space(self) -> Space:
         if self.own is not None and not isinstance(self.prior, PolytopeDirichlet):
@@ -73,7 +75,18 @@ class LambdaSide:
         lambdas = {name: Polynomial.variable(name) for name in self.names}
         alpha = self.prior.alphas(self.labels)
         powers = ((value, a - 1) for value, a in zip(lambdas.values(), alpha, strict=True))
-        return Space(sums, tuple(powers), lambdas)
+        if self.own is None:
+            return Space(sums, tuple(powers), lambdas)
+        rho, ordering = Names("rho", len(self.labels)), self.own.ordering
+
+        def share(column: int, whole: bool) -> Polynomial:
+            new, z = ordering.new[i := ordering.owner(column)], self.matrix.z[i]
+            if len(new) == 1:
+                return ONE
+            return Polynomial.linear({self.names[j]: z[j] for j in (new if whole else [column])})
+
+        tops, bottoms = (Variables({rho: partial(share, whole=each)}) for each in (False, True))
+        return SpaceWithRatios(sums, tuple(powers), lambdas, tops, bottoms)
 
     def _powers(self, counts: Sequence[Scalar]) -> list[tuple[Sequence[int], Scalar]]:
         """The density on the polytope, as powers of sums of lambdas, if it might diverge there."""

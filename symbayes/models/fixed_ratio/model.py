@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from symbayes.engine.request import Budget
 from symbayes.errors import InputError
 from symbayes.models.fixed_ratio.lambda_part import LambdaSide
 from symbayes.models.fixed_ratio.names import Names, Variables
@@ -44,7 +45,7 @@ class FixedRatioModel:
         self, counts: Any = None, theta_prior: Any = None, lambda_prior: Any = None, **options: Any
     ) -> Posterior:
         """Either prior may be an earlier posterior. Without counts, this answers for the prior."""
-        experiment = FixedRatioExperiment(self, theta_prior, lambda_prior)
+        experiment = FixedRatioExperiment(self, theta_prior, lambda_prior, options.get("budget"))
         return Posterior(experiment, {} if counts is None else counts, **options)
 
     @cached_property
@@ -138,11 +139,13 @@ def _lambda_prior(prior: Any, matrix: RatioMatrix) -> LambdaPrior:
 class FixedRatioExperiment(Experiment):
     """A model with its two priors."""
 
-    def __init__(self, model: FixedRatioModel, theta_prior: Any, lambda_prior: Any) -> None:
+    def __init__(
+        self, model: FixedRatioModel, theta_prior: Any, lambda_prior: Any, budget: Any = None
+    ) -> None:
         self.model = model
         self.theta_prior = conjugate(theta_prior, model.row_labels)
         self.lambda_prior = _lambda_prior(lambda_prior, model.matrix)
-        self.lambdas = LambdaSide(model.matrix, self.lambda_prior)
+        self.lambdas = LambdaSide(model.matrix, self.lambda_prior, Budget.read(budget))
         self.columns = model.matrix.table.transposed().rows
 
     def read(self, counts: Any) -> dict[Hashable, Scalar]:

@@ -12,6 +12,7 @@ from itertools import product
 
 from flint import fmpq
 
+from symbayes.engine.request import Budget
 from symbayes.errors import TooExpensiveError
 from symbayes.models.fixed_ratio.names import Names
 from symbayes.models.fixed_ratio.priors import PolytopeDirichlet
@@ -26,7 +27,8 @@ from symbayes.structure.peeling import components, holders
 from symbayes.structure.polytope import Simplex, triangulate
 
 # Each is an integral of its own, and takes about a millisecond before its cost is even known.
-_MOST_PIECES = 5_000
+# A budget of over a minute allows more in proportion.
+_MOST_PIECES, _SECONDS_EACH, _BYTES_EACH = 5_000, 0.012, 1e5
 
 
 class _OnSimplices(Parametrization):
@@ -35,8 +37,11 @@ class _OnSimplices(Parametrization):
         return label if label.startswith("u_") else super().variable(column)
 
 
-def pieces(matrix: RatioMatrix, alpha: Sequence[Scalar]) -> Iterator[Piece]:
-    core, room, triangulations = matrix.dominated.core, _MOST_PIECES, []
+def pieces(matrix: RatioMatrix, alpha: Sequence[Scalar], budget: Budget) -> Iterator[Piece]:
+    room = max(
+        _MOST_PIECES, int(min(budget.seconds / _SECONDS_EACH, budget.bytes / _BYTES_EACH, 1e9))
+    )
+    core, triangulations = matrix.dominated.core, []
     for part in components([matrix.z[i] for i in core]):
         rows = [core[k] for k in part]
         try:
@@ -44,7 +49,8 @@ def pieces(matrix: RatioMatrix, alpha: Sequence[Scalar]) -> Iterator[Piece]:
         except TooExpensiveError as error:
             raise TooExpensiveError(
                 f"no valid order was found for rows {matrix.row_names(rows)} of Z, and {error}. "
-                "Merge rows or columns, or set negligible ratios to 0"
+                "Merge rows or columns, or set negligible ratios to 0; a larger budget= in "
+                "posterior() allows more simplices"
             ) from None
         room //= len(triangulations[-1])
     return (_piece(matrix, alpha, simplices) for simplices in product(*triangulations))

@@ -13,10 +13,11 @@ The spare variables are then held still, on a slice where the factors take all n
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from symbayes.numbers.scalars import Scalar
 from symbayes.posterior.approximate.ascent import Summit
 from symbayes.posterior.approximate.density import Array, to_float
 from symbayes.posterior.approximate.peaks import COMPARED_BITS, Peak, no_exact_mode
+from symbayes.posterior.approximate.quotients import Quotient
 from symbayes.posterior.approximate.region import Coordinates, independent_columns
 from symbayes.posterior.approximate.surface import Point, Surface, slopes_of
 
@@ -96,7 +98,11 @@ class CertifiedPeak(Peak):
         return {v: form.evaluate(free, convert) for v, form in self._coordinates.forms.items()}
 
     def _jacobian(
-        self, slopes: Iterable[dict[str, Polynomial]], point: Point, convert: Any, free: list[str]
+        self,
+        slopes: Iterable[Mapping[str, Polynomial | Quotient]],
+        point: Point,
+        convert: Any,
+        free: list[str],
     ) -> list[list[Any]]:
         rows = []
         for each in slopes:
@@ -109,22 +115,22 @@ class CertifiedPeak(Peak):
             rows.append(list(row.values()))
         return rows
 
-    def _generic_rank(self, extra: Sequence[Polynomial]) -> int:
+    def _generic_rank(self, extra: Sequence[Quotient]) -> int:
         """Of the factors' Jacobian on the face: exactly, at a point chosen from 2^64 a side."""
         rng, names = random.Random(0), self.surface.names
         free = {v: fmpq(rng.getrandbits(64) * (v in self._face)) for v in self._coordinates.free}
         point = {v: fmpq(rng.getrandbits(64)) for f in extra for v in sorted(f.variables)}
         point |= {name: form.evaluate(free) for name, form in self._coordinates.forms.items()}
         more = [{v: f.derivative(v) for v in f.variables.intersection(names)} for f in extra]
-        rows = self._jacobian([*self._function_slopes, *more], point, _rational, self._face)
+        rows = self._jacobian(chain(self._function_slopes, more), point, _rational, self._face)
         return fmpq_mat(rows).rank() if rows and self._face else 0
 
-    def varies(self, polynomial: Polynomial) -> bool:
-        if not self.ridge or polynomial.variables.isdisjoint(self.surface.names):
+    def varies(self, quantity: Quotient) -> bool:
+        if not self.ridge or quantity.variables.isdisjoint(self.surface.names):
             return False
-        rest = dict.fromkeys(polynomial.variables, 0.37)
-        values = [polynomial.evaluate(rest | twin, to_float) for twin in self._twins]
-        return self._generic_rank([polynomial]) > self._rank or np.ptp(values) > 1e-4
+        rest = dict.fromkeys(quantity.variables, 0.37)
+        values = [quantity.evaluate(rest | twin, to_float) for twin in self._twins]
+        return self._generic_rank([quantity]) > self._rank or np.ptp(values) > 1e-4
 
     def _gradient(self, point: Point, basis: arb_mat) -> arb_mat:
         return basis.transpose() * arb_mat([[g] for g in self.surface.gradient(point, to_ball)])

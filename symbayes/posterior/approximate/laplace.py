@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from math import log, pi, sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb, ctx, fmpq
@@ -13,14 +14,14 @@ from mpmath import mp
 from symbayes.engine.integral import Integral, ratio
 from symbayes.engine.integrand import Integrand, Product
 from symbayes.engine.request import Request
-from symbayes.errors import InputError
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.polynomial import Polynomial
 from symbayes.numbers.text import listed
 from symbayes.numbers.vectors import Frame, Matrix
+from symbayes.posterior.approximate.ascent import climb
 from symbayes.posterior.approximate.certified import Degenerate
-from symbayes.posterior.approximate.density import Array, log_sum, to_float
-from symbayes.posterior.approximate.maxima import maxima
+from symbayes.posterior.approximate.density import Array, Density, log_sum, to_float
+from symbayes.posterior.approximate.maxima import maxima, starts_for
 from symbayes.posterior.approximate.mode import Terrain, in_spaces, terrain
 from symbayes.posterior.approximate.peaks import NoMode, Peak
 from symbayes.posterior.approximate.region import Coordinates, are_simplices, variables_of
@@ -29,6 +30,8 @@ from symbayes.posterior.distribution import Distribution
 from symbayes.posterior.specification import Part
 
 _BITS = 160
+# No variable exceeds 1, so a standard deviation past this comes from a flat top.
+_WIDEST = 1e3
 
 
 def _log_product(factors: Product, point: Point) -> float:
@@ -46,37 +49,80 @@ class _Normals:
             peaks = whole.maxima(surface).peaks
             if any(peak.zeros or peak.ridge for peak in peaks):
                 self.note = "on a ridge" if any(p.ridge for p in peaks) else "on the boundary"
-        except (NoMode, Degenerate) as error:
-            self.note = "missing" if isinstance(error, NoMode) else "flat"
-        if self.note:
-            peaks = maxima(surface.times_variables()).peaks
-        self.points, self.roots, masses = zip(*(_normal(surface, p) for p in peaks), strict=True)
+        except NoMode:
+            self.note = "missing"
+        except Degenerate:
+            self.note = "flat"
+        normals = None
+        if self.note != "flat":
+            with suppress(Degenerate, np.linalg.LinAlgError):
+                peaks = maxima(surface.times_variables()).peaks if self.note else peaks
+                normals = [_by_curvature(surface, peak) for peak in peaks]
+        if normals is None:
+            self.note, normals = "flat", _by_width(surface)
+        self.points, self.roots, masses = zip(*normals, strict=True)
         self.log_mass = float(log_sum(np.array(masses))[0])
         self.weights = np.exp(np.array(masses) - self.log_mass)
         self.mean = {v: self.weights @ [point[v] for point in self.points] for v in self.names}
 
 
-def _normal(surface: Surface, peak: Peak) -> tuple[dict[str, float], Array, float]:
-    """The mean, a root R of the covariance R R', and the log mass."""
-    names, coordinates = surface.names, surface.coordinates
-    with ctx.workprec(_BITS):
-        balls = peak.enclosed()
-    point = {name: float(balls[name]) for name in names}
+class _Normal(NamedTuple):
+    """The covariance is root @ root.T."""
+
+    mean: dict[str, float]
+    root: Array
+    log_mass: float
+
+    @classmethod
+    def at(cls, surface: Surface, balls: Point, root: Array) -> _Normal:
+        free = [surface.names.index(name) for name in surface.coordinates.free]
+        volume = np.linalg.slogdet(root[free])[1] + len(free) * log(2 * pi) / 2
+        mean = {name: float(balls[name]) for name in surface.names}
+        return cls(mean, root, _log_product(surface.factors, balls) + volume)
+
+
+def _curvature(surface: Surface, point: dict[str, float]) -> tuple[Array, Array]:
+    """Directions within the space, and minus the log density's Hessian along them."""
+    names = surface.names
     # Solving for the largest variables keeps the matrix well scaled.
     own = Coordinates(sorted(names, key=lambda name: -point[name]), surface.constraints)
     basis = _floats(own.basis(names, own.free), len(own.free))
     place, hessian = {name: j for j, name in enumerate(names)}, np.zeros((len(names),) * 2)
-    for (u, v), entry in peak.surface.hessian(point, to_float).items():
+    for (u, v), entry in surface.hessian(point, to_float).items():
         hessian[place[u], place[v]] = entry
-    try:
-        lower = np.linalg.cholesky(-basis.T @ hessian @ basis)
-    except np.linalg.LinAlgError:
-        raise InputError(
-            "the density is too flat at its mode for laplace(): use sample()"
-        ) from None
-    root = basis @ np.linalg.inv(lower).T
-    volume = np.linalg.slogdet(root[[place[name] for name in coordinates.free]])[1]
-    return point, root, _log_product(surface.factors, balls) + volume + len(lower) * log(2 * pi) / 2
+    return basis, -basis.T @ hessian @ basis
+
+
+def _by_curvature(surface: Surface, peak: Peak) -> _Normal:
+    with ctx.workprec(_BITS):
+        balls = peak.enclosed()
+    basis, curvature = _curvature(peak.surface, {v: float(balls[v]) for v in surface.names})
+    root = basis @ np.linalg.inv(np.linalg.cholesky(curvature)).T
+    if np.abs(root).max(initial=0) > _WIDEST:
+        raise Degenerate("the curvature is rounding error")
+    return _Normal.at(surface, balls, root)
+
+
+@np.errstate(all="ignore")
+def _by_width(surface: Surface) -> list[_Normal]:
+    """Along each axis, a normal's log density falls by 1 at sqrt(2) standard deviations."""
+    ratios, normals = surface.times_variables(), list[_Normal]()
+    density = Density(ratios.names, ratios.factors)
+    for point, _ in climb(ratios, starts_for(ratios)):
+        x = np.array(list(point.values()))
+        gaps = (np.linalg.lstsq(n.root, x - list(n.mean.values()))[0] for n in normals)
+        if any(gap @ gap < 2 for gap in gaps):
+            continue
+        basis, curvature = _curvature(ratios, point)
+        axes = basis @ np.linalg.eigh(curvature)[1]
+        steps, floor = np.hstack([axes, -axes]), density(np.log(x)[:, None]) - 1
+        lengths = np.full(steps.shape[1], -32.0)
+        for stride in 16 / 2.0 ** np.arange(24):
+            inside = density(np.log(x[:, None] + steps * 2 ** (lengths + stride))) > floor
+            lengths += stride * inside
+        root = axes * (2**lengths).reshape(2, -1).mean(axis=0) / sqrt(2)
+        normals.append(_Normal.at(surface, {v: arb(c) for v, c in point.items()}, root))
+    return normals
 
 
 def _floats(rows: Sequence[Sequence[fmpq]], width: int) -> Array:
@@ -150,7 +196,7 @@ class Laplace:
         names = self._distribution.select(of).layout.variables
         notes = [
             f"The mode of {listed(each.names, 3)} is {each.note}, so the normal is fitted to "
-            "their log ratios."
+            f"{'the width of ' * (each.note == 'flat')}their log ratios."
             for each in self._normals
             if each.note
         ]

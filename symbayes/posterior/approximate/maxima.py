@@ -80,9 +80,13 @@ def maxima(surface: Surface) -> Maxima:
             return Maxima(_certified(surface, 1), "the log density is concave")
         if surface.is_log_concave_in_logs:
             return Maxima(_certified(surface, 1), "the log density is concave in log ratios")
-        starts = int(np.clip(100_000 // len(surface.names) ** 2, 4, 100))
+        starts = starts_for(surface)
         reason = f"it is the highest local maximum found from {starts} starts"
         return Maxima(_certified(surface, starts), reason, is_proven=False)
+
+
+def starts_for(surface: Surface) -> int:
+    return int(np.clip(100_000 // len(surface.names) ** 2, 4, 100))
 
 
 def _certified(surface: Surface, starts: int) -> list[Peak]:

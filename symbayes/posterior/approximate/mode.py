@@ -16,10 +16,10 @@ from symbayes.errors import InputError, TooExpensiveError
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.polynomial import Polynomial
 from symbayes.numbers.scalars import normal
-from symbayes.numbers.text import listed
 from symbayes.numbers.vectors import Frame
 from symbayes.posterior.approximate.maxima import Maxima, check_bounded, maxima
 from symbayes.posterior.approximate.peaks import Peak
+from symbayes.posterior.approximate.quotients import Quotient, SpaceWithRatios
 from symbayes.posterior.approximate.region import posterior_factors
 from symbayes.posterior.approximate.surface import Surface, split
 from symbayes.posterior.distribution import Distribution
@@ -54,18 +54,20 @@ def terrain(part: Part) -> Terrain:
     return _terrains[part]
 
 
-def in_spaces(distribution: Distribution, polynomial: Polynomial) -> Polynomial:
-    """A polynomial in the variables of the priors' own spaces."""
-    values = {}
+def in_spaces(distribution: Distribution, polynomial: Polynomial) -> Quotient:
+    """A polynomial, as a function on the priors' own spaces."""
+    values, bottoms = {}, {}
     for name in polynomial.variables:
-        variables = terrain(distribution.owner(name)).space.variables
-        if name not in variables:
-            raise InputError(
-                f"{name} is not a polynomial on this prior's own space, so it has no value at "
-                f"the mode here. Ask for {listed(variables, 3)}"
-            )
-        values[name] = variables[name]
-    return polynomial.substitute(values)
+        space = terrain(distribution.owner(name)).space
+        if name in space.variables:
+            values[name] = space.variables[name]
+        else:
+            assert isinstance(space, SpaceWithRatios)
+            values[name] = space.tops[name]
+            if space.bottoms[name].variables:
+                values[name] *= Polynomial.variable(name)
+                bottoms[name] = space.bottoms[name]
+    return Quotient(polynomial.substitute(values), bottoms)
 
 
 def _joint(found: Sequence[Maxima]) -> list[tuple[Peak, ...]]:

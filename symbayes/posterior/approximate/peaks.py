@@ -15,6 +15,7 @@ from symbayes.numbers.polynomial import Polynomial
 from symbayes.numbers.results import exact_sqrt
 from symbayes.numbers.scalars import Scalar, normal, to_sympy
 from symbayes.numbers.text import listed
+from symbayes.posterior.approximate.quotients import Quotient
 from symbayes.posterior.approximate.surface import Point, Surface
 
 COMPARED_BITS = 256
@@ -50,8 +51,8 @@ class Peak(ABC):
         """Balls, at about the working precision."""
         return {name: to_ball(value) for name, value in self.exact().items()}
 
-    def varies(self, polynomial: Polynomial) -> bool:
-        """Whether a polynomial changes along the ridge."""
+    def varies(self, quantity: Quotient) -> bool:
+        """Whether it changes along the ridge."""
         return False
 
     def height(self) -> arb:

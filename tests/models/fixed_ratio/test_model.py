@@ -292,3 +292,12 @@ def test_building_a_numeric_posterior_loads_no_slow_library():
         "print([name for name in ('networkx', 'highspy', 'sympy') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_a_larger_budget_allows_more_simplices(monkeypatch):
+    monkeypatch.setattr("symbayes.models.fixed_ratio.triangulated._MOST_PIECES", 1)
+    model = sb.FixedRatioModel(matrix("1 1/2 1 0; 1/2 1 0 1"))
+    with pytest.raises(sb.TooExpensiveError, match="budget="):
+        model.posterior(budget=0.01).mean("lambda_1")
+    # The quadrilateral (0, 0), (1, 0), (2/3, 2/3), (0, 1) is two triangles of equal area.
+    assert model.posterior(budget=10).mean("lambda_1") == Rational(7, 18)

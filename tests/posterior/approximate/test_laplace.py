@@ -56,3 +56,25 @@ def test_the_constant_on_a_polytope(alpha):
     assert float(
         normal.normalizing_constant() * ratio ** int(counts.sum())
     ) / truth == pytest.approx(1, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "factors", [{"1 - (2*p - 1)^4": 200}, {"1 - (p - q)^4/2 - (p + q - 1)^4/2": 500}]
+)
+def test_a_flat_top_is_fitted_by_its_width(factors):
+    post = sb.posterior([sb.Beta("p", 1, 1), sb.Beta("q", 1, 1)], factors)
+    normal = post.laplace()
+    assert "flat" in str(normal)
+    assert normal.mean("p") == pytest.approx(0.5, abs=1e-3)
+    assert normal.sd("p") == pytest.approx(float(post.sd("p", digits=3)), rel=0.4)
+    assert normal.normalizing_constant() / post.normalizing_constant(3) == pytest.approx(1, rel=0.4)
+
+
+def test_a_mixture_whose_log_ratios_have_a_flat_top():
+    blocks = [sb.Dirichlet({f"{v}{i}": 1 for i in range(4)}) for v in "abcd"]
+    cells = {
+        f"s*a{i}*b{j} + (1 - s)*c{i}*d{j}": 4 if i == j else 2 for i in range(4) for j in range(4)
+    }
+    normal = sb.posterior([sb.Beta("s", 1, 1), *blocks], cells).laplace()
+    assert (normal.mean("s"), normal.mean("a0")) == pytest.approx((0.5, 0.25), abs=1e-3)
+    assert 0.1 < normal.sd("a0") < 0.2

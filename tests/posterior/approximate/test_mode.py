@@ -162,3 +162,15 @@ def test_a_pole_on_a_polytope_is_found_beside_a_local_maximum():
     post = sb.FixedRatioModel(HEXAGON).posterior([0, 5, 5, 5, 50, 50], lambda_prior=prior)
     with pytest.raises(sb.InputError, match="unbounded as 'lambda_1'"):
         post.mode("lambda", digits=5)
+
+
+def test_rho_is_a_ratio_at_the_polytopes_mode():
+    # With t = rho_2 and u = rho_3, the density is t^4 (1 - t)^6 u^2 (1 - u)^3.
+    model = sb.FixedRatioModel([[1, 1, 0, 0], [0, 1, 1, 1]])
+    post = model.posterior([1, 4, 2, 3])
+    assert post.mode("rho") == [Rational(n, 5) for n in (3, 2, 2, 3)]
+    assert post.mode("rho_3^2 + lambda_3", digits=12) == pytest.approx(0.16 + 0.24)
+    assert post.laplace().sd("rho_3") == pytest.approx((0.4 * 0.6 / 5) ** 0.5)
+    for counts, reason in ([3, 4, 0, 0], "ridge"), ([0, 4, 0, 0], "0/0"):
+        with pytest.raises(sb.InputError, match=reason):
+            model.posterior(counts).mode("rho_3")
