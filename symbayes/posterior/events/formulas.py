@@ -54,13 +54,15 @@ def _own_density(marginal: Marginal, position: Any) -> Any:
     (name,), s = form.variables, sympy.Dummy("s", positive=True)
     values = dict.fromkeys(block, 1 - s) | {name: s}
     fixed = substituted(integrand.factors, {n: Polynomial.constant(v) for n, v in values.items()})
-    kernel = sympy.Mul(
-        *(values[each] ** to_sympy(b - 1) for each, b in block.items()),
-        *(to_sympy(f.constant_term) ** to_sympy(n) for f, n in fixed if not f.variables),
-    )
+    kernel = sympy.Mul(*(values[each] ** to_sympy(b - 1) for each, b in block.items()))
+    weight = sympy.S.One
+    for f, n in fixed:
+        if not f.variables:
+            content, primitive = to_sympy(f.constant_term).as_content_primitive()
+            kernel, weight = kernel * primitive ** to_sympy(n), weight * content ** to_sympy(n)
     blocks = tuple(each for each in integrand.blocks if each is not block)
     rest = Integral(Integrand(blocks, tuple((f, n) for f, n in fixed if f.variables)))
-    formula = kernel * tidy(to_sympy(ratio([rest], [piece.integral], marginal.request)))
+    formula = kernel * tidy(weight * to_sympy(ratio([rest], [piece.integral], marginal.request)))
     return formula.xreplace({s: position if form.terms[((name, 1),)] > 0 else 1 - position})
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from itertools import count
 from math import ceil, log10
@@ -11,7 +12,9 @@ from typing import Any
 import sympy
 from sympy.core.expr import AtomicExpr
 
-_SHOWN_DIGITS = 8
+from symbayes.errors import SymbayesError
+
+_SHOWN_DIGITS, _PICKLED_DIGITS = 8, 15
 _SERIALS = count()
 
 
@@ -30,6 +33,18 @@ class ImplicitNumber(AtomicExpr):
     def _hashable_content(self) -> tuple[int]:
         # Two posteriors may share a name and many digits, so only a number equals itself.
         return (self._serial,)
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        """The posterior stays behind, so a pickle holds proven digits, as a Float."""
+        value, digits = self._shown, _SHOWN_DIGITS
+        with suppress(SymbayesError):
+            value, digits = self._digits(_PICKLED_DIGITS), _PICKLED_DIGITS
+        return sympy.Float, (str(value), digits)
+
+    def __deepcopy__(self, memo: Any = None) -> ImplicitNumber:
+        return self
+
+    __copy__ = __deepcopy__
 
     def _eval_evalf(self, prec: int) -> sympy.Float:
         digits = max(ceil(prec * log10(2)), _SHOWN_DIGITS)

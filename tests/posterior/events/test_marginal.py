@@ -1,3 +1,5 @@
+import copy
+import pickle
 import random
 
 import mpmath
@@ -265,3 +267,16 @@ def test_bad_input(ask):
 def test_other_polynomials_go_to_draws():
     with pytest.raises(sb.NoExactFormError, match=r"sample\(\)"):
         sb.posterior([sb.Beta("p", 1, 1)], {}).marginal("p^2")
+
+
+def test_an_irrational_quantile_pickles_as_its_digits():
+    median = beta(2, 1).quantile("1/2")
+    assert abs(pickle.loads(pickle.dumps(median)) - sympy.sqrt(2) / 2) < 1e-14
+    assert copy.deepcopy(median) == median
+
+
+def test_constants_cancel_in_a_symbolic_density():
+    m, n = sympy.symbols("m n", integer=True, nonnegative=True)
+    density = beta(1, 1, {"p/4": m, "(1 - p)/6": n}).density(x)
+    gamma = sympy.gamma
+    assert density == x**m * (1 - x) ** n * gamma(m + n + 2) / gamma(m + 1) / gamma(n + 1)
