@@ -15,6 +15,7 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import compress
+from math import inf
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -113,10 +114,12 @@ def read_bytes(path: str | Path, most: int) -> bytes:
 def decode(data: bytes, path: str | Path) -> str:
     from charset_normalizer import from_bytes
 
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
+    # The first that decodes. The library's own ranking judges prose, and misreads UTF-8 in tables.
+    order = ["utf_8", "utf_16", "cp1252"]
+    readings = from_bytes(data, cp_isolation=order, threshold=inf)
+    if not readings:
         raise InputError(f"{path} is not text that can be read: save it as UTF-8")
-    return str(text)
+    return str(min(readings, key=lambda reading: order.index(reading.encoding)))
 
 
 def read_grid(path: str | Path, role: str = "") -> Grid:

@@ -10,6 +10,7 @@ import pytest
 
 from symbayes import limits
 from symbayes.errors import InputError
+from symbayes.files.grid import decode
 from symbayes.files.tables import read_matrix_file
 
 Z = [["1", "1", "0"], ["0", "1/2", "1"]]
@@ -167,3 +168,11 @@ def test_random_matrices_survive_any_way_of_writing(tmp_path):
         table = read(tmp_path, text.getvalue())
         assert dense(table) == [list(map(str, row)) for row in values], text.getvalue()
         assert (table.has_row_labels, table.has_column_labels) == (left, top)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [('f = {"2*p*(1−p)" = 2}', "utf-8"), ("½,1\n¼,¾\n", "cp1252"), ("é,1", "utf-16")],
+)
+def test_text_that_is_not_prose_keeps_its_characters(text, encoding):
+    assert decode(text.encode(encoding), "file") == text
