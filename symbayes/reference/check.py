@@ -32,6 +32,8 @@ _REFERENCE_DRAWS = 20_000
 _MOST_AGREEING_DIGITS = 15
 # Half of the promised rate is kept back, as the z-scores are only nearly normal.
 _SPENT = 0.5
+# What writing a draw to a CSV file may change it by.
+_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -130,8 +132,9 @@ class NumbersReport(_Report):
             for c in self.comparisons
         )
         title = (
-            f"{'Passed' if self.passed else 'FAILED'}: {len(self.failures)} of "
-            f"{len(self.comparisons)} numbers agree to fewer than {self.digits} digits"
+            f"{'Passed' if self.passed else 'FAILED'}: "
+            f"{len(self.comparisons) - len(self.failures)} of {len(self.comparisons)} numbers "
+            f"agree to {self.digits} digits"
         )
         return Frame(("", "truth", "digits that agree", ""), rows, title)
 
@@ -169,6 +172,8 @@ def check(
     columns, unused = match(posterior.distribution, answers, variables)
     truths = _truths(posterior, tuple(columns))
     comparisons = [c for name, x in columns.items() for c in _compare(name, x, truths[name])]
+    for name in filter(posterior.distribution.names.__contains__, columns):
+        comparisons += _impossible(name, columns[name])
     report = DrawsReport(comparisons, float(level), unused)
     worst = min(comparisons, key=lambda each: each.effective_size)
     if report.passed and worst.effective_size < LEAST_EFFECTIVE_DRAWS:
@@ -177,6 +182,15 @@ def check(
             "independent ones, so the chains have not mixed: run them for longer"
         )
     return report
+
+
+def _impossible(name: str, chains: Array) -> Iterator[Comparison]:
+    """Every variable is a probability, so one draw well outside [0, 1] is a fault."""
+    worst = float(chains.flat[np.abs(chains - 0.5).argmax()])
+    nearest = min(max(worst, 0.0), 1.0)
+    if abs(worst - nearest) > 10 * _ROUNDING:
+        z = float(np.clip(worst - nearest, -1, 1)) / _ROUNDING
+        yield Comparison(name, "draw outside [0, 1]", worst, nearest, True, z, chains.size)
 
 
 def _are_numbers(answers: Any) -> bool:
@@ -203,6 +217,7 @@ def _agreement(posterior: Posterior, text: Any, given: Any, digits: int) -> Agre
             if truth <= 0:
                 raise InputError(f"numbers: {quoted(text)} is the logarithm of {truth}")
             truth = mp.log(truth, LOGARITHMS[query.logarithm] or mp.e)
+            truth = -truth if query.negated else truth
         error = abs(mpf(int(value.p)) / int(value.q) - truth) / (abs(truth) or 1)
         agreeing = float(min(max(0, -mp.log10(error)), most - 1))
     return Agreement(query.text, given, truth, agreeing)
@@ -238,8 +253,7 @@ def _compare(name: str, chains: Array, truth: _Truth) -> Iterator[Comparison]:
     ours, is_proven = truth.draws, truth.moments is not None
     mean, sd = truth.moments or (float(ours.mean()), float(ours.std()))
     if sd <= 1e-13 * abs(mean):
-        # A constant: allow for the rounding of a CSV file.
-        z = float(np.abs(chains - mean).max()) / (1e-5 * abs(mean) or 1e-12)
+        z = float(np.abs(chains - mean).max()) / (_ROUNDING * abs(mean) or 1e-12)
         yield Comparison(name, "mean", float(chains.mean()), mean, is_proven, z, chains.size)
         return
     # Standardised, and clipped so that a wild draw cannot overflow.

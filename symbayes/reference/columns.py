@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from symbayes.errors import InputError
-from symbayes.numbers.labelled import Labels, label_text
+from symbayes.numbers.labelled import Labels, label_text, loose
 from symbayes.numbers.text import listed, quoted
 from symbayes.posterior.approximate.density import Array
 from symbayes.posterior.approximate.draws import Draws, main_names
@@ -70,7 +70,8 @@ def _table(distribution: Distribution, draws: Any) -> tuple[Mapping[str, Any], b
     if isinstance(draws, Mapping):
         return {str(key): values for key, values in draws.items()}, type(draws) is Output
     if isinstance(draws, np.ndarray):
-        return {next(iter(distribution.specification.vectors)): draws}, False
+        name, layout = next(iter(distribution.specification.vectors.items()))
+        return {layout.variables[0] if len(layout.variables) == 1 else name: draws}, False
     raise InputError(
         "give draws as a mapping from names to arrays, a data frame or ArviZ data. "
         "For CSV files, give read_draws(paths)"
@@ -96,7 +97,8 @@ def _ordered(distribution: Distribution, name: str, array: Any) -> Array:
 
 def _names(distribution: Distribution, keys: Sequence[str]) -> dict[str, str]:
     """What exported identifiers, and elements such as theta.1 or theta[a], stand for."""
-    names = {identifier(name): name for name in main_names(distribution)}
+    names = _by_label(distribution, keys)
+    names.update({identifier(name): name for name in main_names(distribution)})
     elements: dict[str, dict[str, list[str]]] = {}
     for key in keys:
         if (found := _ELEMENT.fullmatch(key)) and found[1] in distribution.specification.vectors:
@@ -114,6 +116,24 @@ def _names(distribution: Distribution, keys: Sequence[str]) -> dict[str, str]:
         flat = np.ravel_multi_index(places, list(map(len, axes)))
         names.update(zip(indices, (layout.variables[k] for k in flat), strict=True))
     return names
+
+
+def _by_label(distribution: Distribution, keys: Sequence[str]) -> dict[str, str]:
+    """Columns under a variable's label, or its name in another case, where just one has that."""
+    vectors = distribution.specification.vectors
+    meanings: dict[str, set[str]] = {}
+    for layout in vectors.values():
+        if layout.column_labels is None:
+            for label, name in zip(layout.labels, layout.variables, strict=True):
+                for word in {loose(label_text(label)), loose(name)}:
+                    meanings.setdefault(word, set()).add(name)
+    given = {*keys, *(name for key in keys if key in vectors for name in vectors[key].variables)}
+    return {
+        key: min(names)
+        for key in keys
+        if key not in distribution.names and key not in vectors and not key.isdecimal()
+        if len(names := meanings.get(loose(key), set())) == 1 and names.isdisjoint(given)
+    }
 
 
 def _places(vector: str, labels: Sequence[Any], given: Sequence[str], labelled: bool) -> list[int]:
@@ -145,7 +165,7 @@ def _chains(key: str, values: Any, shape: tuple[int, ...]) -> Iterator[Array]:
     chains, length = array.shape[:2]
     if chains * length < LEAST_DRAWS or length < 10:
         raise InputError(
-            f"{quoted(key)}: too few draws, with {chains} chains of {length}. "
+            f"{quoted(key)}: too few draws, with {chains} x {length} (chains x draws). "
             f"A check needs {LEAST_DRAWS} in all, and 10 in each chain"
         )
     if not np.isfinite(array).all():

@@ -81,6 +81,8 @@ def read_product(text: str, where: str) -> fmpq:
 
 def _respelled(text: str) -> str:
     text = re.sub(f"[{_SUPERSCRIPTS}]+", lambda run: "^" + run[0].translate(_LOWERED), text)
+    # A decimal comma, where it cannot mark thousands.
+    text = re.sub(r"(?<![0-9.,])(0),(?=[0-9])", r"\1.", text)
     for command, sign in (("times", "*"), ("cdot", "*"), ("pm", "±"), ("%", "%")):
         text = text.replace("\\" + command, sign)
     return " ".join(text.translate(_SPELLINGS).split())

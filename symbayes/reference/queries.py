@@ -30,6 +30,7 @@ _FORMS = {
     "cdf": ("f", "x"),
     "pdf": ("f", "x"),
 }
+_NOTATION = {"E": "mean", "P": "probability", "Pr": "probability"}
 MARGINAL = ("quantile", "cdf", "pdf")
 LOGARITHMS = {"log": None, "ln": None, "log10": 10, "log2": 2}
 """Their bases; None is e."""
@@ -85,7 +86,7 @@ def read_query(text: Any, where: str) -> Query:
     if not isinstance(text, str) or len(text) > limits.TEXT_LENGTH:
         raise InputError(f"{where}: a query is text, of at most {limits.TEXT_LENGTH:,} characters")
     text = " ".join(text.split())
-    outer = _call(text, where)
+    outer = _call(re.sub("^- ?(?=l)", "-1*", text), where)
     if outer.name not in LOGARITHMS:
         return _checked(outer, where)
     if abs(outer.scale) != 1 or outer.index:
@@ -96,7 +97,7 @@ def read_query(text: Any, where: str) -> Query:
 
 def _call(text: str, where: str) -> Query:
     """With everything between the outer brackets as one argument."""
-    found = _CALL.fullmatch(text)
+    found = _CALL.fullmatch(text + "()" * (text in _FORMS))
     if not found:
         raise InputError(
             f"{where}: {quoted(text)} is not a query; write one like mean(p), "
@@ -117,7 +118,7 @@ def _call(text: str, where: str) -> Query:
 
 
 def _checked(call: Query, where: str) -> Query:
-    name, (inside,) = call.name, call.arguments
+    name, (inside,) = _NOTATION.get(call.name, call.name), call.arguments
     if name == "marginal" and (found := _CHAINED.search(inside)):
         name, inside = found[1], f"{inside[: found.start()]}, {inside[found.end() :]}"
     if name not in _FORMS:

@@ -52,7 +52,8 @@ def verify(
     from_file = hasattr(subject, "claims")
     read = list(_claims(subject.claims if from_file and claims is None else claims))
     if not read:
-        raise InputError('there are no claims; give some, as in {"mean(p)": "0.6228"}')
+        how = "as [[claims]], or after --claim" if from_file else 'as in {"mean(p)": "0.6228"}'
+        raise InputError(f"there are no claims; give some {how}")
     if not from_file and not hasattr(subject, "distribution"):
         raise InputError(f"verify needs a posterior or a model file, not {quoted(subject)}")
     if options and not from_file:

@@ -197,3 +197,18 @@ def test_a_missing_column_must_be_asked_for(post):
     with pytest.raises(sb.InputError, match="no column for 'theta_3'"):
         sb.check(post, frame)
     assert sb.check(post, frame, variables=["theta_1", "theta_2"])
+
+
+def test_one_impossible_draw_fails():
+    post = sb.posterior([sb.Beta("p", 8, 4)], {})
+    draws = np.random.default_rng(0).beta(8, 4, 4000)
+    assert sb.check(post, draws)
+    (failure,) = sb.check(post, np.append(draws, 1.01)).failures
+    assert failure.value == 1.01
+
+
+def test_columns_match_by_label_and_in_any_case():
+    post = sb.CensoredModel(["low", "mid", "high"]).posterior([5, 1, 9])
+    low, mid, high = np.random.default_rng(0).dirichlet([6, 2, 10], 2000).T
+    assert sb.check(post, {"High": high, "low": low, "THETA_2": mid})
+    assert not sb.check(post, {"High": low, "low": high})

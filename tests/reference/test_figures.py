@@ -64,7 +64,7 @@ def test_exact_figures(printed, number):
 @pytest.mark.parametrize(
     "printed",
     [
-        *["", ".", "nan", "inf", "0,62", "1 1/2", "0.1-0.3", "1-1/2", "<0.001", "about 3", "1/0"],
+        *["", ".", "nan", "inf", "1,620", "1 1/2", "0.1-0.3", "1-1/2", "<0.001", "about 3", "1/0"],
         *["1.5*2", "0.1 ± -1", "0.1 ± 1 ± 1", "0.1(2) ± 1", "0.1 ± 1e999999999", "9^9^9^9", "3!!"],
         *["1e" + "9" * 30, "(" * 500 + "1/2" + ")" * 500, "99999999!", "1.5 ± 0.2e-3", None, True],
     ],
@@ -137,3 +137,9 @@ def test_any_decimal_keeps_its_last_digit(number):
     figure = read_figure(str(number), "claim")
     assert figure.exponent == number.as_tuple().exponent
     assert int(figure.number.p) * Fraction(10) ** figure.exponent == Fraction(number)
+
+
+def test_a_decimal_comma_is_read_where_it_cannot_mark_thousands():
+    assert (read_figure("0,667", "").number, read_figure("0,667", "").exponent) == (667, -3)
+    with pytest.raises(InputError):
+        read_figure("10,667", "")
