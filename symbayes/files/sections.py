@@ -23,6 +23,8 @@ class Written(str):
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        raise InputError(f"{path} is not a model file: a table goes after --z or --counts")
     text = decode(read_bytes(path, limits.MODEL_FILE_BYTES), path)
     lines = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
     # Parsing a dotted key takes quadratic time.
@@ -35,8 +37,6 @@ def read_toml(path: Path) -> dict[str, Any]:
         data = tomllib.loads(lines, parse_float=lambda text: Written(text.replace("_", "")))
     except tomllib.TOMLDecodeError as error:
         hint = 'Write key = value, with straight quotes around a word or a fraction: "1/2"'
-        if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
-            hint = "A table goes after --z or --counts"
         raise InputError(f"{path} is not TOML: {error}. {hint}") from None
     except (RecursionError, ValueError):
         raise InputError(f"{path}: it nests too deeply, or a long integer needs quotes") from None

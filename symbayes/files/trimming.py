@@ -15,7 +15,7 @@ _MOST_LINES = 20
 _COMMENTS = ("# ", "##", "```", "sep=")
 _TOTALS = {"total", "totals", "sum", "grand total"}
 _FOOTNOTE = re.compile(r"(source|note|nb|exported|created|generated)\w*( on| by)?:", re.IGNORECASE)
-_UNIT = re.compile(r"-?|\(.*\)|\[.*\]")
+_UNIT = re.compile(r"[-$€£¥%]?|\(.*\)|\[.*\]")
 
 
 def is_total(cell: str) -> bool:

@@ -24,6 +24,7 @@ from symbayes.models.priors import (
 from symbayes.models.smoothing import smoothing_filter
 from symbayes.numbers.labelled import (
     Labels,
+    flattened,
     is_sequence,
     label_text,
     read_count,
@@ -55,7 +56,9 @@ class CensoredModel(Experiment):
         if isinstance(categories, Integral) and 0 < int(categories) <= limits.TERMS:
             categories = range(1, int(categories) + 1)
         if not is_sequence(categories) or not (labels := read_labels(categories, "categories")):
-            raise InputError("categories: give a list of their names, or how many there are")
+            raise InputError(
+                f"categories: give a list of their names, or their number up to {limits.TERMS:,}"
+            )
         self.categories, self._categories = labels, Labels(labels)
         self.prior = conjugate(prior, labels)
         self.reports = {} if reports is None else self._read_reports(reports)
@@ -123,7 +126,9 @@ class CensoredModel(Experiment):
         thetas = self.prior.thetas
         seen = tuple((linear(self.form(key), thetas), n) for key, n in counts.items() if n != 0)
         part = theta_part(self.prior, self.categories, seen)
-        return Specification((part,), {}, self.prior.vectors(), ())
+        # H may list only some reports, but a slip in typing it looks the same.
+        notes = (f"{problem}, not 1.",) if (problem := self._unsummed()) else ()
+        return Specification((part,), {}, self.prior.vectors(), notes)
 
     def arrangements(self, counts: Mapping[Hashable, Scalar]) -> Sequence[Sequence[Scalar]]:
         """Categories seen directly are one sample, and H's reports are another."""
@@ -138,18 +143,20 @@ class CensoredModel(Experiment):
                     f"a report of the set {listed(sorted(key))} has no probability unless reports= "
                     "says how it arises; ratios of normalizing_constant() give Bayes factors"
                 )
-        if any(count != 0 for count in reported):
-            rates: list[list[Scalar]] = [[] for _ in self.categories]
-            for form in self.reports.values():
-                for i, rate in form.items():
-                    rates[i].append(rate)
-            for category, total in zip(self.categories, map(total_of, rates), strict=True):
-                if total != 1:
-                    raise InputError(
-                        f"reports: those of category {quoted(category)} have probability "
-                        f"{quoted(total)} in all; the counts have a probability only if that is 1"
-                    )
+        if any(count != 0 for count in reported) and (problem := self._unsummed()):
+            raise InputError(f"{problem}; the counts have a probability only if that is 1")
         return [sample for sample in (direct, reported) if sample]
+
+    def _unsummed(self) -> str:
+        """Of the first category whose reports do not have probability 1 in all."""
+        rates: list[list[Scalar]] = [[] for _ in self.categories]
+        for form in self.reports.values():
+            for i, rate in form.items():
+                rates[i].append(rate)
+        for category, total in zip(self.categories, map(total_of, rates), strict=True):
+            if self.reports and total != 1:
+                return f"reports: those of category {quoted(category)} sum to {quoted(total)}"
+        return ""
 
     def family(self, counts: Mapping[Hashable, Scalar]) -> Any:
         return updated(self.prior, self.categories, map(self.form, counts), counts.values())
@@ -166,6 +173,7 @@ class CensoredModel(Experiment):
         return f"{type(self).__name__} of {listed(self.categories)}{reports}"
 
     def _pairs(self, counts: Any) -> Iterable[tuple[Any, Any]]:
+        counts = flattened(counts)
         numbered = type(getattr(counts, "index", None)).__name__ == "RangeIndex"
         if hasattr(counts, "items") and not numbered:
             return counts.items()
@@ -173,7 +181,7 @@ class CensoredModel(Experiment):
         if self.reports:
             both = is_sequence(counts) and len(counts := list(counts)) > len(self.reports)
             keys = [*keys, *self.reports] if both else [*self.reports]
-        labels = [label_text(*key) if isinstance(key, frozenset) else key for key in keys]
+        labels = [label_text(key) for key in keys]
         return zip(keys, read_counts(counts, labels), strict=True)
 
     def _key(self, given: Any) -> Hashable:

@@ -19,7 +19,7 @@ def to_ball(value: Any) -> arb:
         return arb(value)
     if value.free_symbols:
         names = ", ".join(sorted(map(str, value.free_symbols)))
-        raise InputError(f"digits need numbers, not symbols: give a value to {names}")
+        raise InputError(f"this needs numbers, not symbols: give a value to {names}")
     if value.is_Rational:
         return arb(fmpq(value.p, value.q))
     kind = type(value).__name__

@@ -52,6 +52,8 @@ class Table:
 def label_text(label: Any) -> str:
     if isinstance(label, tuple):
         return ", ".join(map(label_text, label))
+    if isinstance(label, frozenset):
+        return " | ".join(sorted(map(label_text, label)))
     whole = isinstance(label, float) and label.is_integer()
     return str(int(label) if whole else label)
 
@@ -222,6 +224,15 @@ def read_vector(value: Any, labels: Sequence[Any], name: str) -> list[Scalar]:
     return [read_number(value, name)] * len(labels)
 
 
+def flattened(value: Any) -> Any:
+    """A matrix or a data frame of one row or one column, as a vector."""
+    if len(getattr(value, "shape", ())) != 2 or 1 not in value.shape:
+        return value
+    if hasattr(value, "iloc"):
+        return value.iloc[:, 0] if value.shape[1] == 1 else value.iloc[0]
+    return [entry for row in _unwrapped(value) for entry in row]
+
+
 def _aligned(
     value: Any,
     labels: Sequence[Any],
@@ -229,12 +240,7 @@ def _aligned(
     read: Callable[[Any, str], Scalar],
     missing: Scalar | None,
 ) -> list[Scalar]:
-    if len(getattr(value, "shape", ())) == 2 and 1 in value.shape:
-        # A matrix of one row or one column.
-        if hasattr(value, "iloc"):
-            value = value.iloc[:, 0] if value.shape[1] == 1 else value.iloc[0]
-        else:
-            value = [entry for row in _unwrapped(value) for entry in row]
+    value = flattened(value)
     if hasattr(value, "items"):
         index = Labels(labels)
         # pandas numbers an unlabelled series from 0.

@@ -16,7 +16,8 @@ from symbayes.numbers.scalars import DECIMAL, is_sympy, read_number
 from symbayes.numbers.text import did_you_mean, quoted
 
 _TOKEN = re.compile(
-    rf"(?P<number>{DECIMAL})|(?P<name>[^\W\d]\w*)|(?P<sign>\*\*|[<>=!]=|&&|\S)",
+    rf"(?P<number>{DECIMAL})|(?P<name>[^\W\d²³¹⁰-⁹][^\W²³¹⁰-⁹]*)"
+    r"|(?P<sign>\*\*|[<>=!]=|&&|\S)",
 )
 _SPELLINGS = {
     **dict.fromkeys(["<=", "≤"], "<"),
@@ -72,8 +73,8 @@ class _Arithmetic:
         self.depth = 0
 
     def fail(self, problem: str) -> NoReturn:
-        place = f"{self.where}: " if self.where else ""
-        raise InputError(f"{place}in {quoted(self.source)}, {problem}")
+        place, source = f"{self.where}: " if self.where else "", quoted(self.source)
+        raise InputError(place + (problem if source in place else f"in {source}, {problem}"))
 
     def descend(self) -> None:
         self.depth += 1

@@ -149,7 +149,7 @@ def test_a_report_may_be_labelled_by_its_set():
 
 def test_incomplete_reports_have_no_evidence():
     model = sb.CensoredModel(["a", "b"], reports={"x": {"a": "1/2", "b": 1}})
-    with pytest.raises(sb.InputError, match=r"'a' have probability 1/2"):
+    with pytest.raises(sb.InputError, match=r"'a' sum to 1/2"):
         model.posterior({"x": 2}).evidence()
 
 
@@ -236,3 +236,19 @@ def test_zero_parameters_need_a_proper_posterior():
         post.normalizing_constant()
     with pytest.raises(sb.ImproperError, match="theta_3"):
         model.posterior({"a": 1, "b": 1, ("b", "c"): 5})
+
+
+def test_counts_from_a_frame_of_one_column():
+    import pandas
+
+    counts = pandas.DataFrame({"n": [1, 3, 5]}, index=["c", "b", "a"])
+    means = sb.CensoredModel(["a", "b", "c"]).posterior(counts).mean("theta")
+    assert list(map(str, means)) == ["1/2", "1/3", "1/6"]
+
+
+def test_reports_that_do_not_sum_to_one_are_noted():
+    reports = {"+": {"a": 0.9, "b": 0.2}, "-": {"a": 0.1, "b": 0.8}}
+    assert not sb.CensoredModel(["a", "b"], reports=reports).posterior({"+": 1}).notes
+    reports["-"]["b"] = 0.08
+    (note,) = sb.CensoredModel(["a", "b"], reports=reports).posterior({"+": 1}).notes
+    assert "'b'" in note and "7/25" in note
