@@ -24,9 +24,7 @@ if TYPE_CHECKING:
 @click.command("check")
 @model_options
 @click.argument("paths", nargs=-1, metavar="[DRAWS]...")
-@click.option(
-    "--draws", multiple=True, metavar="FILE", help="Draws, when there is no MODEL before them."
-)
+@click.option("--draws", multiple=True, metavar="FILE", help="The same as DRAWS.")
 @click.option(
     "--variable",
     "variables",
@@ -72,6 +70,8 @@ def command(
     paths += draws
     if bool(paths) == bool(numbers):
         raise InputError("give either files of draws, or --number QUERY VALUE")
+    if len(dict(numbers)) < len(numbers):
+        raise InputError("--number: one query is given twice")
     answers: Any = read_draws(paths) if paths else dict(numbers)
     posterior = file.posterior(**options)
     report = check(posterior, answers, variables=variables or None, level=level, digits=digits)

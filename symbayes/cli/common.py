@@ -26,8 +26,20 @@ digits_option = click.option(
     "--digits", type=click.IntRange(1, limits.DIGITS), metavar="D", help="Prove D digits."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Write JSON.")
+
+
+def _text_file(ctx: click.Context, option: click.Parameter, path: str | None) -> str | None:
+    if Path(path or "").suffix.lower() in (".xlsx", ".xls", ".docx", ".pdf", ".png", ".svg"):
+        raise InputError(f"--output {path}: this writes text, such as .txt, .json or .csv")
+    return path
+
+
 output_option = click.option(
-    "--output", "-o", metavar="FILE", help="Write to FILE in place of standard output."
+    "--output",
+    "-o",
+    metavar="FILE",
+    callback=_text_file,
+    help="Write to FILE in place of standard output.",
 )
 
 
@@ -41,7 +53,6 @@ def _figure_format(path: str) -> str:
 def _prepare_plot(ctx: click.Context, option: click.Parameter, path: str | None) -> str | None:
     if path is not None:
         _figure_format(path)
-        check_destination(path)
         require("matplotlib", "plot").use("agg")
     return path
 
@@ -59,13 +70,16 @@ def model_options(command: Command) -> Command:
     @click.option("--counts", metavar="FILE", help="The counts, in place of any in MODEL.")
     @wraps(command)
     def run(model: str | None, z: str | None, counts: str | None, **others: Any) -> Any:
+        if model and z and "paths" in others:
+            # With --z, the first of a command's own files stands where MODEL would.
+            model, others["paths"] = None, (model, *others["paths"])
         if (model is None) == (z is None):
             raise click.UsageError("give either a model file or --z FILE")
         from symbayes.files.model_file import load, load_tables
 
         file = load(model, counts) if model is not None else load_tables(str(z), counts)
-        if others.get("output") not in (None, "-"):
-            check_destination(others["output"], file.inputs)
+        for path in {others.get("output"), others.get("plot")} - {None, "-"}:
+            check_destination(str(path), [*file.inputs, *others.get("paths", ())])
         return command(file=file, **others)
 
     return run

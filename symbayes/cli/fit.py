@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,13 +18,19 @@ from symbayes.cli.common import (
     work_options,
     write_figure,
 )
-from symbayes.errors import NoExactFormError, TooExpensiveError
-from symbayes.output import check_destination
+from symbayes.errors import InputError, NoExactFormError, TooExpensiveError
 
 if TYPE_CHECKING:
     from symbayes.files.model_file import ModelFile
 
 _SUFFIXES = {".json": "json", ".csv": "csv", ".tex": "latex"}
+# The library's advice, in the words of the command line.
+_OPTIONS = {
+    "sample()": "--approximate sample",
+    "laplace()": "--approximate laplace",
+    "digits=": "--digits",
+    "budget=": "--budget",
+}
 
 
 @click.command("fit")
@@ -52,6 +59,11 @@ _SUFFIXES = {".json": "json", ".csv": "csv", ".tex": "latex"}
 )
 @output_option
 @plot_option
+@click.option(
+    "--plot-kind",
+    type=click.Choice(["marginals", "histogram", "triangle"]),
+    help="By default marginals, or a histogram for more than nine quantities.",
+)
 @work_options
 def command(
     file: ModelFile,
@@ -69,6 +81,7 @@ def command(
     layout: str | None,
     output: str | None,
     plot: str | None,
+    plot_kind: str | None,
 ) -> None:
     """Posterior means and standard deviations of MODEL, a model file or a built-in example.
 
@@ -81,25 +94,24 @@ def command(
         raise click.UsageError("give at most one of --digits, --exact and --approximate")
     if as_json and layout not in (None, "json"):
         raise click.UsageError("give --json or --format, not both")
-    if plot:
-        check_destination(plot, file.inputs)
+    layout = "json" if as_json else layout or _SUFFIXES.get(Path(output or "").suffix.lower())
     posterior = file.posterior(**options)
     if explain:
         plans = [posterior.explain(each, digits) for each in of or [None]]
-        emit("\n".join(plans), output, file.inputs)
+        costs = [{"plan": plan, "seconds": plan.seconds, "bytes": plan.bytes} for plan in plans]
+        emit(json_text(costs) if layout == "json" else "\n".join(plans), output, file.inputs)
         return
-    if approximate:
-        route: Route = Approximation(posterior, approximate, draws, seed)
-    else:
-        route = Route(posterior, digits, exact or bool(file.symbols))
     try:
+        if approximate:
+            route: Route = Approximation(posterior, approximate, draws, seed)
+        else:
+            route = Route(posterior, digits, exact or bool(file.symbols))
         report = fit(file, route, of, events, level)
-    except (TooExpensiveError, NoExactFormError) as error:
-        flags = "--digits D, --approximate sample, --approximate laplace, --budget SECONDS"
-        raise type(error)(f"{error}\nThe options for these are {flags}.") from None
-    figure = posterior.plot(wanted(file, of)[0] if len(of) < 2 else list(of)) if plot else None
-    suggested = next((v for k, v in _SUFFIXES.items() if (output or "").lower().endswith(k)), None)
-    layout = "json" if as_json else layout or suggested
+    except (TooExpensiveError, NoExactFormError, InputError) as error:
+        message = str(error) if digits else str(error).replace("fewer digits, ", "")
+        for argument, option in _OPTIONS.items():
+            message = message.replace(argument, option)
+        raise type(error)(message) from None
     if layout == "json":
         text = json_text(report.to_json())
     elif layout == "csv":
@@ -109,5 +121,7 @@ def command(
             report.to_frame(with_singles=True).to_latex() if layout == "latex" else report.to_text()
         )
     if plot:
-        write_figure(figure, plot, file.inputs)
+        shown = wanted(file, of)[0] if len(of) < 2 else list(of)
+        compare = [approximate.replace("-", "_")] if approximate and approximate != "sample" else []
+        write_figure(posterior.plot(shown, kind=plot_kind, compare=compare), plot, file.inputs)
     emit(text, output, file.inputs)

@@ -62,14 +62,13 @@ class Report:
             return "Exact." if symbolic else f"Exact, shown to {SHOWN_DIGITS} digits."
         if self.digits:
             return f"Proven to {self.digits} digits."
+        slow = [(name, value) for name, value in self._numbers() if isinstance(value, Proven)]
+        if any(value.digits < SHOWN_DIGITS for _, value in slow):
+            return "Proven to the digits shown. More would need a larger --budget."
         if self.method == "proven":
             return f"Proven to {SHOWN_DIGITS} digits, as there is no quick exact route."
-        slow = dict.fromkeys(
-            name.rstrip("0123456789").removesuffix("_")
-            for name, value in self._numbers()
-            if isinstance(value, Proven)
-        )
-        return f"Proven to {SHOWN_DIGITS} digits: {', '.join(slow)}. The rest is exact."
+        names = list(dict.fromkeys(name.rstrip("0123456789_") for name, _ in slow))
+        return f"Proven to {SHOWN_DIGITS} digits: {', '.join(names)}. The rest is exact."
 
     def _shown(self, value: Any, most: int) -> Any:
         """Proven digits print in full, unless they were only asked for as a margin."""
@@ -81,7 +80,8 @@ class Report:
         return None if is_symbolic(value) else exact_text(value, None if self.in_full else SHORT)
 
     def to_frame(self, with_singles: bool = False, digits: int = SHOWN_DIGITS) -> Frame:
-        keys = [key for key in self.quantities[0].numbers if key != "variance"]
+        fullest = max((quantity.numbers for quantity in self.quantities), key=len)
+        keys = [key for key in fullest if key != "variance"]
         quantities = list(self.quantities)
         if with_singles:
             quantities += [Quantity(n, "", {"mean": v}) for n, v in self._singles().items()]

@@ -40,18 +40,30 @@ class Route:
     digits: int | None = None
     exact: bool = False
     notes: list[str] = field(default_factory=list)
+    is_short: bool = False
 
     def ask(self, query: Query) -> Any:
         """``query`` takes a posterior, and the digits to prove or None."""
         if self.exact or self.digits:
             return query(self.posterior, self.digits)
-        budget = self.posterior.request.budget
-        quick = replace(budget, seconds=min(budget.seconds, _QUICK_SECONDS))
         with suppress(TooExpensiveError, NoExactFormError):
-            return query(self.posterior.with_budget(quick), None)
-        with suppress(TooExpensiveError):
-            return query(self.posterior, _DIGITS)
-        return query(self.posterior, SHOWN_DIGITS)
+            return query(self._within(_QUICK_SECONDS), None)
+        return self._most_digits(query)
+
+    def _within(self, seconds: float) -> Posterior:
+        budget = self.posterior.request.budget
+        return self.posterior.with_budget(replace(budget, seconds=min(budget.seconds, seconds)))
+
+    def _most_digits(self, query: Query) -> Any:
+        whole = self.posterior.request.budget.seconds
+        # Once a query has fallen short, the others must not each fill the budget.
+        attempts = [(_DIGITS, whole / 4), (SHOWN_DIGITS, whole / 4 if self.is_short else whole)]
+        for digits, seconds in [*attempts, (4, whole), (3, whole), (2, whole)]:
+            try:
+                return query(self._within(seconds), digits)
+            except TooExpensiveError:
+                self.is_short |= digits == SHOWN_DIGITS
+        return query(self.posterior, 1)
 
     def values(self, compute: Compute) -> list[Any]:
         def query(posterior: Posterior, digits: int | None) -> list[Any]:
@@ -69,7 +81,13 @@ class Route:
         polynomials = distribution.select(of).polynomials
         spread = partial(distribution.covariances, [(f, f) for f in polynomials])
         # The spreads come first, as the means are then known.
-        variances = self.values(spread)
+        try:
+            variances = self.values(spread)
+        except TooExpensiveError:
+            if self.exact or self.digits:
+                raise
+            self.notes.append("A standard deviation that is left out is past the budget.")
+            return {"mean": self.values(partial(distribution.moments, polynomials))}
         if isinstance(variances[0], Proven):
             sds = evaluate_roots(spread, variances[0].digits, request)
         else:
@@ -79,7 +97,10 @@ class Route:
         return {"mean": means, "sd": sds, "variance": variances}
 
     def interval(self, variable: str, level: Any) -> Any:
-        return self.posterior.marginal(variable).interval(level, digits=self.digits or _DIGITS)
+        def query(posterior: Posterior, digits: int) -> Any:
+            return posterior.marginal(variable).interval(level, digits=digits)
+
+        return query(self.posterior, self.digits) if self.digits else self._most_digits(query)
 
     def probability(self, event: str) -> Any:
         return self.ask(lambda posterior, digits: posterior.probability(event, digits))
@@ -158,7 +179,7 @@ def fit(
         route.exact,
         route.name if isinstance(route, Approximation) else None,
         level,
-        [*file.notes, *route.posterior.notes, *route.notes],
+        [*file.notes, *route.posterior.notes, *dict.fromkeys(route.notes)],
     )
 
 

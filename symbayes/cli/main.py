@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 import sys
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -69,6 +70,8 @@ def cli() -> None:
 def main() -> None:
     # Python acts on Ctrl-C only between FLINT's calls, which can be long. The system acts at once.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Such as Matplotlib's, of a letter that its font lacks.
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

@@ -157,11 +157,15 @@ def observed_counts(posterior: Any, chosen: Any) -> list[float] | None:
     if len(parts) > 1 and set(posterior.counts) == set(chosen.labels):
         return [float(posterior.counts[label]) for label in chosen.labels]
     counts = dict.fromkeys(chosen.polynomials, 0.0)
+    others = 0.0
     for polynomial, power in (factor for part in parts for factor in part.likelihood):
         if polynomial in counts:
             counts[polynomial] += float(power)
+        else:
+            others += abs(float(power))
     whole = Polynomial.sum(chosen.polynomials)
-    if min(counts.values()) < 0 or not any(counts.values()) or not is_one(posterior, whole):
+    # The shares of a few direct observations among many censored ones would mislead.
+    if min(counts.values()) < 0 or sum(counts.values()) <= others or not is_one(posterior, whole):
         return None
     return [counts[f] for f in chosen.polynomials]
 

@@ -35,11 +35,15 @@ def test_exit_statuses(run, tmp_path):
     assert run("check", *short).exit_code == 2
     assert run("check", *short, "--variable", "lambda_1").exit_code == 0
     assert run("check").exit_code == 2
+    assert run("check", "1.csv", "2.csv").exit_code == 0
 
 
 def test_numbers(run):
     assert run("check", "--number", "mean(lambda_2)", "0.5000001").exit_code == 0
     assert run("check", "--number", "mean(lambda_2)", "0.5001").exit_code == 1
+    twice = [word for value in ("0.1", "0.5") for word in ("--number", "mean(lambda_2)", value)]
+    assert run("check", *twice).exit_code == 2
+    assert run("check", "--number", "-log2(E(lambda_2))", "1").exit_code == 0
 
 
 def test_export_writes_code_and_data(run, tmp_path):

@@ -13,6 +13,8 @@ from click.testing import CliRunner
 
 from symbayes.cli import work
 from symbayes.cli.main import cli
+from symbayes.errors import TooExpensiveError
+from symbayes.posterior.distribution import Distribution
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LINKAGE = """format = 1
@@ -87,6 +89,22 @@ def test_large_counts_get_proven_digits_unless_exact_ones_are_demanded():
     assert "--approximate" in fit("large.toml", "--exact", status=3)
 
 
+@pytest.mark.parametrize(("most", "sd"), [(3, "0.287"), (0, None)])
+def test_a_costly_sd_has_fewer_digits_or_is_left_out(monkeypatch, most, sd):
+    covariances = Distribution.covariances
+
+    def costly(self, pairs, request):
+        if (request.bits or 99) > most * 6:
+            raise TooExpensiveError("past the budget")
+        return covariances(self, pairs, request)
+
+    monkeypatch.setattr(Distribution, "covariances", costly)
+    # The density (2 + p)/(5/2) has mean 8/15 and variance 37/450.
+    p = found("small.toml")["p"]
+    assert p["mean"]["exact"] == "8/15" and p.get("sd", {}).get("decimal") == sd
+    assert "budget" in fit("small.toml") and fit("small.toml", "--digits", 6, status=3)
+
+
 def test_events_and_intervals():
     Path("beta.toml").write_text(LINKAGE.format(0, 0, 1))
     data = found("beta.toml", "--probability", "p > 1/2", "--interval", "50%")
@@ -129,10 +147,14 @@ def test_output_files_take_the_format_of_their_name():
 def test_a_plot_is_written():
     fit("small.toml", "--plot", "p.svg")
     assert "<svg" in Path("p.svg").read_text()
+    Path("c.toml").write_text('format = 1\nkind = "censored"\ncategories = 2\ncounts = [29, 9]')
+    fit("c.toml", "--plot", "p.svg", "--plot-kind", "histogram", "--approximate", "laplace")
+    assert all(word in Path("p.svg").read_text() for word in ("Laplace", "38 observations"))
 
 
 def test_explain_computes_nothing():
     assert "In all: about" in fit("example-4.2", "--explain", "--budget", "1e-9")
+    assert json.loads(fit("example-4.2", "--explain", "--json"))[0]["seconds"] > 0
 
 
 @pytest.mark.parametrize(
@@ -153,6 +175,8 @@ def test_explain_computes_nothing():
         ("small.toml --budget nan", "positive"),
         ("small.toml --scheduler tcp://", "tcp://HOST:PORT"),
         ("small.toml --plot p.bmp", ".png"),
+        ("small.toml -o out.xlsx", "writes text"),
+        ("small.toml --of p²", "powers with ^"),
     ],
 )
 def test_bad_input_has_status_2(arguments, message):
