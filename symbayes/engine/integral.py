@@ -15,7 +15,7 @@ from symbayes.engine.closed import GammaProduct, rising
 from symbayes.engine.factoring import is_linear
 from symbayes.engine.integrand import Integrand, Product, expand
 from symbayes.engine.planner import Job, check_budget, run_all
-from symbayes.engine.proven.spreads import Moment, SpreadRequest
+from symbayes.engine.proven.spreads import Moment, Pair, SpreadRequest
 from symbayes.engine.reduction import Reduced
 from symbayes.engine.request import Request, Value
 from symbayes.errors import InputError
@@ -39,20 +39,6 @@ class _Term(NamedTuple):
     coefficient: Scalar
     queries: dict[int, Query]
     free: dict[str, Monomial]
-
-
-class Pair(NamedTuple):
-    """The means of two quantities, and their covariance."""
-
-    first: Value
-    second: Value
-    covariance: Value
-
-    def times(self, other: Pair) -> Pair:
-        """The products with an independent pair. No product of means is added and taken off."""
-        covariance = self.covariance * (other.first * other.second + other.covariance)
-        covariance += self.first * self.second * other.covariance
-        return Pair(self.first * other.first, self.second * other.second, covariance)
 
 
 class Integral:
@@ -92,8 +78,8 @@ class Integral:
         for block in s.free.keys() & t.free.keys():
             a, b = s.free[block], t.free[block]
             gain *= self._free_moment(_merged(a, b)) / self._free_moment(a) / self._free_moment(b)
-        first, second, gain = (to_ball(x) for x in (s.coefficient, t.coefficient, gain))
-        pair = Pair(first, second, first * second * (gain - 1))
+        first, second = to_ball(s.coefficient), to_ball(t.coefficient)
+        pair = Pair(first, second, first * second * to_ball(gain - 1))
         for index in sorted(s.queries.keys() | t.queries.keys()):
             left, right = s.queries.get(index, _CONSTANT), t.queries.get(index, _CONSTANT)
             pair = pair.times(self._core_pair(index, left, right, request))

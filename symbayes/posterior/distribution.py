@@ -14,7 +14,6 @@ from flint import arb, fmpq
 from symbayes.engine.factoring import dehomogenise, homes_of
 from symbayes.engine.integral import (
     Integral,
-    Pair,
     PlannedWork,
     as_requested,
     masses,
@@ -24,7 +23,7 @@ from symbayes.engine.integral import (
     zero_integral,
 )
 from symbayes.engine.integrand import Integrand, Product
-from symbayes.engine.proven.spreads import SpreadRequest
+from symbayes.engine.proven.spreads import Pair, SpreadRequest
 from symbayes.engine.request import Request, Value
 from symbayes.errors import ImproperError, InputError
 from symbayes.numbers.balls import to_ball

@@ -8,6 +8,7 @@ import mpmath
 import numpy as np
 from row import Row
 from support.enclosures import hermite_integral
+from workloads import named
 
 import symbayes as sb
 
@@ -95,6 +96,27 @@ def spreads_agree(G, n, found):
     return agrees(8, 1, sum(means)) and agrees(8, mean, means[-1]) and agrees(8, sd, sds[-1])
 
 
+def hermite_sds(G, n):
+    """Under a flat prior, by a Gauss-Hermite rule at the mode in long doubles."""
+    rates, n, size = np.array(G, dtype=float), np.array(n, dtype=float), len(G) - 1
+    mode = np.ones(len(G))
+    for _ in range(3000):
+        mode *= rates @ (n / (mode @ rates)) / n.sum()
+    slopes = (rates[:-1] - rates[-1]) / (mode @ rates)
+    root = np.linalg.cholesky(np.linalg.inv(slopes * n @ slopes.T))
+    nodes, weights = np.polynomial.hermite_e.hermegauss(14)
+    picks = np.indices([len(nodes)] * size).reshape(size, -1).T
+    steps = (nodes[picks] @ root.T).astype(np.longdouble)
+    logs = np.log1p(steps @ slopes) @ n + (nodes[picks] ** 2).sum(axis=1) / 2
+    odds = weights[picks].prod(axis=1) * np.exp(logs)
+    steps = np.column_stack([steps, -steps.sum(axis=1)])
+    return np.sqrt(odds @ (steps - odds @ steps / odds.sum()) ** 2 / odds.sum()).astype(float)
+
+
+def sds_agree(G, n, found):
+    return all(map(partial(agrees, 8), hermite_sds(G, n), found[1]))
+
+
 def last_lambda(scale):
     z = [[0] * 2 * i + [HALF if i else 1, 1, 1] + [0] * (6 - 2 * i) for i in range(4)]
     posterior = sb.FixedRatioModel(z).posterior([scale * count for count in wavy(9)])
@@ -121,5 +143,9 @@ def rows(seed):
     G, n = smooth(30)[0], [10 * count for count in wavy(30)]
     title = "smooth30_x10, 8 digits: every mean and sd"
     yield Row(title, partial(spreads, G, n), partial(spreads_agree, G, n), 2)
+    for name in "generic5_x1000", "generic5_x1000000":
+        _, G, n = named(name)
+        title = f"{name}, 8 digits: every mean and sd"
+        yield Row(title, partial(spreads, G, n), partial(sds_agree, G, n), 3)
     title = "chain(4, 10000000), 15 digits: mean of the last lambda"
     yield Row(title, partial(last_lambda, 10**7), partial(agrees, 15, "0.451046150219598344"), 2)

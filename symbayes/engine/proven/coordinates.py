@@ -27,6 +27,8 @@ Terms: TypeAlias = dict[Monomial, Scalar]
 # A linear form has up to 2^(size - 1) terms in the shares of a block.
 _LARGEST_TREE = 9
 _MOST_TERMS = 20_000
+# Tables with this many axes are seldom affordable, so their factors share that limit.
+_WIDE = 7
 
 
 def problems(core: Integrand, queries: Sequence[Product]) -> Iterator[Problem]:
@@ -44,9 +46,12 @@ def problems(core: Integrand, queries: Sequence[Product]) -> Iterator[Problem]:
 def _stays_small(core: Integrand, gammas: Collection[int]) -> bool:
     """No factor can have very many terms in the shares. One that does links too many axes."""
     trees = {name: i for i, block in enumerate(core.blocks) if i not in gammas for name in block}
+    shared = 0
     for f, _ in core.factors:
         blocks = [core.blocks[i] for i in {trees[name] for name in f.variables if name in trees}]
-        if prod((f.degree(block) + 1) ** (len(block) - 1) for block in blocks) > _MOST_TERMS:
+        terms = prod((f.degree(block) + 1) ** (len(block) - 1) for block in blocks)
+        shared += terms if sum(len(block) - 1 for block in blocks) >= _WIDE else 0
+        if max(terms, shared) > _MOST_TERMS:
             return False
     return True
 

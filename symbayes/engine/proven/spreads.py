@@ -12,11 +12,25 @@ from typing import NamedTuple
 
 from flint import arb
 
-from symbayes.engine.request import Request
+from symbayes.engine.request import Request, Value
 
 
 class SpreadRequest(Request):
     """The moments are wanted for their covariances, so ``bits`` is the aim for those."""
+
+
+class Pair(NamedTuple):
+    """The means of two quantities, and their covariance."""
+
+    first: Value
+    second: Value
+    covariance: Value
+
+    def times(self, other: Pair) -> Pair:
+        """The products with an independent pair. No product of means is added and taken off."""
+        covariance = self.covariance * (other.first * other.second + other.covariance)
+        covariance += self.first * self.second * other.covariance
+        return Pair(self.first * other.first, self.second * other.second, covariance)
 
 
 class Part(NamedTuple):

@@ -21,8 +21,6 @@ from symbayes.numbers.balls import to_ball
 
 # NumPy's exp, log and log1p are allowed 4 ulp, which is 8 units of rounding.
 _LIBRARY = 8
-# In a bucket: exp, the log of a sum, and their shifts.
-_OTHER_STEPS = 32
 # In a pass through a bucket: a query's factor, the products and the divisions.
 _PASSING_STEPS = 8
 # A pairwise sum of up to 2^48 terms ends a pass.
@@ -132,7 +130,8 @@ def float_chain(problem: Problem, points: list[Nodes], kind: Any) -> Chain:
         log_total += to_exact(message.max())
         messages.append(np.asarray(message - message.max()))
         tops.append(top)
-        units += len(nodes) + len(inputs) + _OTHER_STEPS
+        # The exp, the sum, and its log, which is at most that of the number of nodes.
+        units += len(nodes) + len(inputs) + (_LIBRARY + 2) * (1 + np.log(len(nodes)))
         passing += 2 * len(nodes) + 3 * len(bucket.children) + _PASSING_STEPS
         passing += _LAST_STEPS * (len(bucket.scope) == 1)
     outer = _outer(problem, tables, sums)

@@ -16,6 +16,7 @@ from symbayes.engine.proven.grid import Grid
 from symbayes.engine.proven.lattices import choose_lattice
 from symbayes.engine.proven.moments import box_sums
 from symbayes.engine.proven.problem import Axis
+from symbayes.engine.proven.search import search
 from symbayes.engine.proven.survey import survey
 from symbayes.engine.proven.tables import to_exact
 
@@ -56,6 +57,17 @@ def test_floating_point_holds_the_sum_in_balls(seed):
     for kind, centred in product((np.float64, np.longdouble), (False, True)):
         rounded, error = box_sums(problem, points, kind, centred)
         assert all((a * arb(1, error)).contains(b) for a, b in zip(rounded, sums, strict=True))
+
+
+@pytest.mark.parametrize("factor", ["p/2 + q", "p + q/2"])
+def test_doubles_serve_at_either_end_of_a_share(factor):
+    n = 10**9
+    problem = next(problems(integrand([{"p": 1, "q": 1}], (factor, n)), [query("1")]))
+    grid = Grid(problem, 30, None)
+    *_, (boxes, _) = search(grid, lambda sizes: 1e-4 * sum(sizes))
+    parts = [box_sums(problem, grid.points(box), np.float64) for box in boxes]
+    assert max(part.error for part in parts) < 1e-11
+    assert abs(sum(problem.combine(part.sums)[0] for part in parts) * (n + 1) / 2 - 1) < 1e-9
 
 
 @pytest.mark.parametrize("cells", [2, 5, 11])

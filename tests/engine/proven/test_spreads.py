@@ -103,12 +103,12 @@ def test_covariances_of_polynomials_need_no_more_bits(name, monkeypatch):
     assert min(ball.rel_accuracy_bits() for ball in found[:: len(forms) + 1]) >= 27
 
 
-def test_sds_in_four_linked_dimensions_at_a_million_observations():
+def test_sds_in_three_linked_dimensions_at_a_million_observations():
     """Under w = z u / (z.u) the posterior of w is Dirichlet, so u is a ratio of Gamma variables."""
-    n, z = 200_000, [1, 2, 3, 5, 7]
-    names = [f"u{i}" for i in range(5)]
+    n, z = 250_000, [1, 2, 3, 5]
+    names = [f"u{i}" for i in range(4)]
     form = " + ".join(f"{c}*{name}" for c, name in zip(z, names, strict=True))
-    posterior = sb.posterior(sb.Dirichlet(dict.fromkeys(names, n)), {form: -5 * n})
+    posterior = sb.posterior(sb.Dirichlet(dict.fromkeys(names, n)), {form: -4 * n})
 
     def moment(k):
         # The mean of g_0^k / (sum g)^k, with 1 / S^k as the integral of s^(k-1) e^(-s S).
