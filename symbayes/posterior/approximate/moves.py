@@ -7,6 +7,7 @@ by the other half, so that no particle tunes its own move.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from math import lgamma
 
 import numpy as np
 
@@ -77,14 +78,23 @@ class Hamiltonian(Mover):
         return np.where(self._accepted(gain, 0.75, rng), proposal, logs)
 
     def _redraw_small(self, logs: Array, heat: float, rng: np.random.Generator) -> Array:
-        """A small parameter makes a tail too long for leapfrog steps: propose from the base."""
+        """A small parameter makes a tail too long for leapfrog steps: propose from the base.
+
+        The base seldom leaves its spike at 0, so some proposals take 1 for the parameter instead.
+        """
         blocks, count = self._blocks, logs.shape[1]
         scales = log_gammas(np.repeat(blocks.sum(self._b), count, axis=1), rng)
         small: Array = np.less(self._b, 0.5)
         redrawn = small & (rng.random(logs.shape) < small.sum() ** -rng.random(count))
-        fresh = log_gammas(np.repeat(self._b, count, axis=1), rng)
-        proposal = blocks.normalised(np.where(redrawn, fresh, logs + scales[blocks.of]))
+        share = 0.5 / np.maximum(1, redrawn.sum(axis=0))
+        fresh = log_gammas(np.where(rng.random(logs.shape) < share, 1, self._b), rng)
+        present = logs + scales[blocks.of]
+        proposal = blocks.normalised(np.where(redrawn, fresh, present))
+        lift = np.log(share / (1 - share)) + np.array([[lgamma(b)] for b in self._b[:, 0]])
+        # The logarithm of the proposal's density over the base's, up to a constant.
+        back, forth = (np.logaddexp(0, lift + (1 - self._b) * g) for g in (present, fresh))
         gain = heat * (self.tilt(proposal) - self.tilt(logs))
+        gain += np.where(redrawn, back - forth, 0).sum(axis=0)
         return np.where(gain > -rng.standard_exponential(count), proposal, logs)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from flint import ctx, fmpq
 
-from symbayes.engine.factoring import has_negative_term
+from symbayes.engine.factoring import has_negative_term, homes_of, positive_form
 from symbayes.engine.integral import zero_integral
 from symbayes.engine.integrand import Block, Integrand
 from symbayes.engine.plan import NotApplicable
@@ -140,10 +140,10 @@ def _draw_piece(
     logs = dict(zip(free.parameters, Allocations(free).draw(n, rng), strict=True))
     for index, core in enumerate(reduced.cores):
         try:
-            allocations = eliminated[index] if eliminated else Allocations(core)
+            allocations = eliminated[index] if eliminated else Allocations(_positive(core))
             found, log_mean = allocations.draw(n, rng), allocations.log_mean
         except NotApplicable:
-            _check_converges(core)
+            _check_converges(_positive(core))
             found, log_mean, error = _temper_core(core, n, rng, request)
             drawn.independent = False
             drawn.relative_error = hypot(drawn.relative_error, error)
@@ -153,6 +153,12 @@ def _draw_piece(
     point = {name: np.exp(sum(logs[step] for step in reduced.path(name))) for name in names}
     drawn.pieces.append((slice(None), piece.variables, point))
     return drawn
+
+
+def _positive(core: Integrand) -> Integrand:
+    """A mixture that was typed with 1 - p has no negative term once that is a variable."""
+    homes = homes_of(core.blocks)
+    return Integrand(core.blocks, tuple((positive_form(f, homes), n) for f, n in core.factors))
 
 
 def _temper_core(core: Integrand, n: int, rng: np.random.Generator, request: Request) -> Tempered:
@@ -207,7 +213,7 @@ def _draw_mixture(
     logs = np.array([_log_closed(piece) for piece in pieces])
     for k, piece in enumerate(pieces):
         for core in piece.integral.reduced.cores:
-            allocations = Allocations(core, pairs_left)
+            allocations = Allocations(_positive(core), pairs_left)
             eliminated[k].append(allocations)
             pairs_left = allocations.pairs_left
             logs[k] += allocations.log_mean

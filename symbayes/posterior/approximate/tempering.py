@@ -7,6 +7,7 @@ every source of error: few ancestors, slow mixing, and modes found in the wrong 
 from __future__ import annotations
 
 import time
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from symbayes.posterior.approximate.estimates import RUNS, run_sizes
 from symbayes.posterior.approximate.moves import Mover
 
 _MOST_COUNTS = 1e13
+# Past this spread of their log masses, runs may have settled in modes of unequal weight.
+_WIDEST_SPREAD = 4
 
 
 class Tempered(NamedTuple):
@@ -66,6 +69,13 @@ def temper(mover: Mover, n: int, rng: np.random.Generator, request: Request) -> 
         runs[:, run, np.sort(rng.choice(runs.shape[2], count, replace=False))]
         for run, count in enumerate(run_sizes(n))
     ]
+    if log_means.std() > _WIDEST_SPREAD:
+        warnings.warn(
+            "the sampler's runs differ on the posterior's mass by a factor of "
+            f"10^{np.ptp(log_means) / np.log(10):.0f}, so its estimates may be off by more than "
+            "their standard errors. Check them with digits= or modes()",
+            stacklevel=2,
+        )
     log_mean = log_sum(log_means)[0] - np.log(RUNS)
     error = np.exp(log_means - log_mean).std(ddof=1) / np.sqrt(RUNS)
     # Skewed estimates hide their spread. Normal logarithms would imply this much.

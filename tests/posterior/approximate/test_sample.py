@@ -195,3 +195,25 @@ def test_sparse_products_match_dense_ones(monkeypatch):
 def test_bad_input(ask, message):
     with pytest.raises(sb.SymbayesError, match=message):
         ask()
+
+
+def test_a_mixture_typed_with_a_minus_is_drawn_exactly_or_with_a_warning():
+    priors, mixture = [sb.Beta("a", 1, 20), sb.Beta("p", "3/2", "1/1000")], "a*p + (1-a)*(1-p)"
+    post = sb.posterior(priors, {mixture: 50})
+    draws = post.sample(2000, seed=2)
+    assert draws.independent
+    assert within_errors(draws.mean("p"), float(post.mean("p")))
+    with pytest.warns(UserWarning, match="runs differ"):
+        sb.posterior(priors, {mixture: "101/2"}).sample(100, seed=2)
+
+
+def test_particles_leave_a_priors_spike_in_the_right_proportion():
+    post = sb.posterior([sb.Beta("p", "1/1000", 1)], {"1 + 20*p": "5/2"})
+    draws = post.sample(20_000, seed=1)
+    assert within_errors(draws.mean("p"), float(post.mean("p", digits=6)))
+    assert draws.mean("p").standard_error < 0.01
+
+
+def test_a_divergence_written_with_a_minus_is_refused():
+    with pytest.raises(sb.InputError, match="diverges"):
+        sb.posterior([sb.Beta("p", 1, 1), sb.Beta("q", 1, 1)], {"1 - p*q": -2}).sample(100, seed=1)
