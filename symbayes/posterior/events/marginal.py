@@ -15,7 +15,7 @@ from symbayes.engine.request import Request, Value
 from symbayes.errors import InputError, NoExactFormError, TooExpensiveError
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.results import exact, is_symbolic
-from symbayes.numbers.scalars import normal, read_rational, to_sympy
+from symbayes.numbers.scalars import normal, read_number, read_rational, to_sympy
 from symbayes.numbers.text import quoted, terminal_text
 from symbayes.posterior.distribution import Distribution
 from symbayes.posterior.events import formulas, shortest
@@ -23,7 +23,7 @@ from symbayes.posterior.events.betas import BetaMixture
 from symbayes.posterior.events.conditions import bounds, is_multiaffine
 from symbayes.posterior.events.law import FAILURES, Law, scaled
 from symbayes.posterior.events.probability import inner_forms
-from symbayes.posterior.events.roots import at_odds, between, bracket, simplest
+from symbayes.posterior.events.roots import at_odds, between, bracket, rational, simplest
 from symbayes.posterior.events.views import space_factors
 from symbayes.posterior.precision import evaluate
 
@@ -57,6 +57,7 @@ class Marginal:
         lows, highs = zip(*(bounds(*pair) for pair in pairs), strict=True)
         self.ends: Bracket = min(lows), max(highs)
         self._near: dict[fmpq, fmpq] = {}
+        self._levels: dict[Any, fmpq] = {}
 
     def __repr__(self) -> str:
         return f"Marginal of {terminal_text(self.name)} on [{self.ends[0]}, {self.ends[1]}]"
@@ -74,13 +75,29 @@ class Marginal:
 
     def cdf(self, x: Any, digits: int | None = None) -> Any:
         """The probability of a value of at most ``x``."""
-        point = read_rational(x, "x")
-        return self._number(lambda r: self.tail(point, False, r), digits)
+        return self._tail_at(x, False, digits)
 
     def sf(self, x: Any, digits: int | None = None) -> Any:
         """1 - cdf(x), with all its digits however small it is."""
-        point = read_rational(x, "x")
-        return self._number(lambda r: self.tail(point, True, r), digits)
+        return self._tail_at(x, True, digits)
+
+    def _tail_at(self, x: Any, upper: bool, digits: int | None) -> Any:
+        point = read_number(x, "x")
+        if isinstance(point, fmpq):
+            return self._number(lambda r: self.tail(point, upper, r), digits)
+        if (level := self._levels.get(point)) is not None:
+            return self._number(lambda _: 1 - level if upper else level, digits)
+        to_ball(point)  # Refuses symbols.
+        if digits is None:
+            raise NoExactFormError(f"x: {quoted(x)} is not rational, so ask for digits=")
+
+        def enclose(request: Request) -> arb:
+            # A tail is monotone, so its values at the ends of the point's ball enclose it.
+            ends = to_ball(point).lower(), to_ball(point).upper()
+            first, second = (to_ball(self.tail(rational(end), upper, request)) for end in ends)
+            return first.union(second)
+
+        return self._number(enclose, digits)
 
     def quantile(self, q: Any, digits: int | None = None) -> Any:
         """Without ``digits``, a rational, or else a SymPy number that evaluates on demand."""
@@ -88,7 +105,10 @@ class Marginal:
         if not 0 <= level <= 1:
             raise InputError(f"q must be from 0 to 1, not {quoted(q)}: write 95% as 0.95")
         name = f"quantile({terminal_text(self.name)}, {level})"
-        return self._root(name, lambda r: self._quantile(level, r), digits)
+        value = self._root(name, lambda r: self._quantile(level, r), digits)
+        if digits is None:
+            self._levels[value] = level
+        return value
 
     def interval(
         self, level: Any = 0.95, kind: str = "equal-tailed", digits: int | None = None

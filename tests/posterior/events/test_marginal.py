@@ -280,3 +280,11 @@ def test_constants_cancel_in_a_symbolic_density():
     density = beta(1, 1, {"p/4": m, "(1 - p)/6": n}).density(x)
     gamma = sympy.gamma
     assert density == x**m * (1 - x) ** n * gamma(m + n + 2) / gamma(m + 1) / gamma(n + 1)
+
+
+def test_tails_at_irrational_points():
+    law = beta(2, 1)  # Its distribution function is x^2.
+    assert law.sf(law.quantile("1/3")) == R(2, 3)
+    assert abs(sympy.Float(law.cdf(1 / sympy.sqrt(3), digits=30), 40) - R(1, 3)) < 1e-30
+    with pytest.raises(sb.NoExactFormError, match="digits="):
+        law.cdf(1 / sympy.sqrt(3))
