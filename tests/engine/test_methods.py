@@ -30,9 +30,13 @@ def cores(family, seeds, **options):
             yield seed, core, random_queries(rng, core, rng.choice([0, 1, 5]))
 
 
+SWEEP = pytest.param(range(1000, 1600), marks=pytest.mark.slow)
+
+
 @pytest.mark.parametrize("family", FAMILIES)
-def test_reductions_and_planner_give_the_definition(family):
-    for seed in range(40):
+@pytest.mark.parametrize("seeds", [range(30), SWEEP])
+def test_reductions_and_planner_give_the_definition(family, seeds):
+    for seed in seeds:
         rng = Random(seed)
         integrand = family(rng, most=2)
         _, *queries = random_queries(rng, integrand, 2)
@@ -51,9 +55,10 @@ def test_expansion_gives_the_definition(family):
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("method", OTHERS, ids=lambda method: method.__name__)
-def test_every_plan_equals_expansion(method, family):
+@pytest.mark.parametrize("seeds", [range(100), SWEEP])
+def test_every_plan_equals_expansion(method, family, seeds):
     propose = method.propose
-    for seed, core, queries in cores(family, range(150)):
+    for seed, core, queries in cores(family, seeds):
         plans = [plan for plan in propose(core, queries, Request()) if plan.seconds < 0.1]
         expected = expanded(core, queries) if plans else None
         for plan in plans:

@@ -102,7 +102,24 @@ def brackets(rng, most=2):
     return Integrand(blocks, _powers(rng, factors, most))
 
 
-FAMILIES = [linear_forms, polynomials, mixture, brackets]
+def groups(rng, most=2):
+    """Polynomials in the totals of nested groups, some also in a second block."""
+    blocks = _blocks(rng, [rng.randint(4, 6), rng.randint(1, 3)])
+    totals, other = ([Polynomial.variable(name) for name in block] for block in blocks)
+    factors = []
+    while len(totals) > 1:
+        rng.shuffle(totals)
+        size = rng.randint(2, 3)
+        group, totals = totals[:size], totals[size:]
+        weights = [rng.choice([*ENTRIES, rng.choice(other)]) for _ in group]
+        form = Polynomial.sum(total * weight for total, weight in zip(group, weights, strict=True))
+        totals.append(Polynomial.sum(group))
+        choices = [form, form, totals[-1], group[0] * group[1] + group[0] ** 2 * 3, form + 1]
+        factors += rng.sample(choices, rng.randint(0, 2))
+    return Integrand(blocks, _powers(rng, factors[:3] or totals, most))
+
+
+FAMILIES = [linear_forms, polynomials, mixture, brackets, groups]
 
 
 def random_queries(rng, integrand, count):

@@ -35,8 +35,8 @@ from symbayes.numbers.scalars import normal
 Changes: TypeAlias = tuple[tuple[Step, tuple[tuple[int, int], ...]], ...]
 """The steps that a query changes, each with its shifts."""
 
-# Up to this many queries all meet at one step. More meet where each makes its deepest change.
-_FEW_QUERIES = 3
+# Past this many queries times steps, a pass for each query is not worth pricing.
+_MOST_REPEATED = 1500
 _SHORTEST_SHARED = 0.05
 # Planning goes on to these seconds in any case, so that a refusal can say what a job would need.
 _LONGEST_PLANNED = 10_000
@@ -64,7 +64,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
                     continue
                 rank = max(len(step.box.axes) for step in passes.steps)
                 steps = f"{len(passes.steps)} steps of rank up to {rank}"
-                yield Plan(name, *passes.estimate(), passes.run, f"{label}, {steps}".lstrip(", "))
+                yield Plan(name, *passes.cost, passes.run, f"{label}, {steps}".lstrip(", "))
                 if rank < 2:
                     break
 
@@ -95,8 +95,16 @@ class Passes:
         shifted = [tuple(sorted(s.items())) for query in network.queries for s, _ in query]
         self._changes = {key: self._changes_of(dict(key)) for key in shifted}
         self._messages: dict[tuple[bool, Step, Changes], Scaled] = {}
-        self._junction = self._best_junction() if len(self._changes) <= _FEW_QUERIES else None
-        self._tasks = self._schedule()
+        # Queries meet at one junction, or else each where it makes its deepest change.
+        junctions: list[Step | None] = [None] * (len(self._changes) > 2)
+        if len(self._changes) * len(self.steps) <= _MOST_REPEATED or not junctions:
+            junctions.append(self._best_junction())
+        options = []
+        for junction in junctions:
+            self._junction = junction
+            self._tasks = self._schedule()
+            options.append((self._estimate(), self._junction, self._tasks))
+        self.cost, self._junction, self._tasks = min(options, key=lambda option: option[0])
 
     def _changes_of(self, shifts: Vector) -> Changes:
         by_step: dict[Step, list[tuple[int, int]]] = {}
@@ -163,7 +171,7 @@ class Passes:
     def _worker(self, task: Any) -> Step | None:
         return task[1] if task[0] else self._parent.get(task[1])
 
-    def estimate(self) -> tuple[float, float]:
+    def _estimate(self) -> tuple[float, float]:
         ring, final = self.ring, self.steps[-1].bits
         seconds = kept = peak = 0.0
         for task in self._tasks:

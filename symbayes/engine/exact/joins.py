@@ -34,6 +34,10 @@ class Convolve(Step):
         self.seconds = 2 * STEP_SECONDS + size * 3 * cost.add(self.bits)
         self.seconds += 0.5 * cost.multiply(size * (left.bits + right.bits + 30))
 
+    def transposed_seconds(self, bits: float) -> float:
+        """The whole box comes down, with all the weights of the steps above in its numbers."""
+        return self.seconds + 0.7 * cost.multiply(cost.real(self.box.size) * (bits + self.bits / 2))
+
     @cached_property
     def _positions(self) -> list[Array]:
         return [self.box.positions(child.box) for child in self.children]
