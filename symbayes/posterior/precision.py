@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from math import ceil, log2
 from numbers import Integral
 from time import monotonic
@@ -23,6 +24,7 @@ Compute = Callable[[Request], Sequence[Value]]
 _MOST_EXTRA_BITS = 2000
 # While a ball holds a rounding boundary, these further bits are tried, to settle the last digit.
 _ROUNDING_BITS = (0, 8, 40)
+_ROUNDING_SECONDS = 2.0
 
 
 def read_digits(digits: Any) -> int:
@@ -54,6 +56,7 @@ def _prove(
     digits = read_digits(digits)
     goal = ceil(digits * log2(10)) + 3
     values: list[Any] = []
+    started = monotonic()
     for extra in _ROUNDING_BITS:
         try:
             enclosures = enclose(compute, goal + extra, request)
@@ -66,6 +69,8 @@ def _prove(
             values = [proven(ball, digits) for ball in balls]
             if all(_rounds_one_way(ball, digits) for ball in balls):
                 break
+        patience = min(request.budget.seconds, _ROUNDING_SECONDS + 4 * (monotonic() - started))
+        request = replace(request, budget=replace(request.budget, seconds=patience))
     return values
 
 
