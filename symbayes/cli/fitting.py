@@ -56,14 +56,13 @@ class Route:
 
     def _most_digits(self, query: Query) -> Any:
         whole = self.posterior.request.budget.seconds
-        # Once a query has fallen short, the others must not each fill the budget.
-        attempts = [(_DIGITS, whole / 4), (SHOWN_DIGITS, whole / 4 if self.is_short else whole)]
-        for digits, seconds in [*attempts, (4, whole), (3, whole), (2, whole)]:
-            try:
-                return query(self._within(seconds), digits)
-            except TooExpensiveError:
-                self.is_short |= digits == SHOWN_DIGITS
-        return query(self.posterior, 1)
+        for digits in (_DIGITS, SHOWN_DIGITS, 4, 3):
+            # Once a query has fallen short, the others must not each fill the budget.
+            in_full = digits == SHOWN_DIGITS and not self.is_short
+            with suppress(TooExpensiveError):
+                return query(self._within(whole if in_full else whole / 4), digits)
+            self.is_short |= in_full
+        return query(self.posterior, 2)
 
     def values(self, compute: Compute) -> list[Any]:
         def query(posterior: Posterior, digits: int | None) -> list[Any]:
