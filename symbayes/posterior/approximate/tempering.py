@@ -19,8 +19,7 @@ from symbayes.posterior.approximate.estimates import RUNS, run_sizes
 from symbayes.posterior.approximate.moves import Mover
 
 _MOST_COUNTS = 1e13
-# Past this spread of their log masses, runs may have settled in modes of unequal weight.
-_WIDEST_SPREAD = 4
+_MOST_ERRORS = 5
 
 
 class Tempered(NamedTuple):
@@ -69,18 +68,24 @@ def temper(mover: Mover, n: int, rng: np.random.Generator, request: Request) -> 
         runs[:, run, np.sort(rng.choice(runs.shape[2], count, replace=False))]
         for run, count in enumerate(run_sizes(n))
     ]
-    if log_means.std() > _WIDEST_SPREAD:
-        warnings.warn(
-            "the sampler's runs differ on the posterior's mass by a factor of "
-            f"10^{np.ptp(log_means) / np.log(10):.0f}, so its estimates may be off by more than "
-            "their standard errors. Check them with digits= or modes()",
-            stacklevel=2,
-        )
+    _warn_of_unequal_runs(np.exp(runs).mean(axis=2), log_means)
     log_mean = log_sum(log_means)[0] - np.log(RUNS)
     error = np.exp(log_means - log_mean).std(ddof=1) / np.sqrt(RUNS)
     # Skewed estimates hide their spread. Normal logarithms would imply this much.
     implied = np.sqrt(np.expm1(min(log_means.var(ddof=1), 100)) / RUNS)
     return Tempered(np.hstack(kept), float(log_mean), float(max(error, implied)))
+
+
+def _warn_of_unequal_runs(means: Array, log_masses: Array) -> None:
+    """Runs count equally, which misleads if they settled in modes of unequal mass."""
+    weights = np.exp(log_masses - log_sum(log_masses))
+    shifts = np.abs(means @ weights - means.mean(axis=1))
+    if (shifts > _MOST_ERRORS * means.std(axis=1) / np.sqrt(RUNS) + 1e-12).any():
+        warnings.warn(
+            "the sampler's runs differ on where the posterior's mass lies, so its estimates may be "
+            "off by more than their standard errors. Check them with digits= or modes()",
+            stacklevel=2,
+        )
 
 
 def _next_rise(values: Array, most: float) -> float:
