@@ -76,6 +76,8 @@ class Ordering:
         seen = set(pending)
         while pending:
             earlier = self.rows[-heappop(pending)]
+            if slopes.keys().isdisjoint(self.new[earlier]):
+                continue
             entries = [(j, self.z[earlier][j]) for j in self.new[earlier]]
             least = min((slopes.get(j, _ZERO) / entry for j, entry in entries), key=self.sample)
             if least == 0:
