@@ -154,5 +154,5 @@ def pymc_seconds(b, G, n):
     trace = nutpie.sample(compiled, draws=1000, chains=4, cores=1, seed=1, progress_bar=False)
     seconds = perf_counter() - started
     draws = np.moveaxis(trace.posterior["u"].values, 2, 0)
-    worst = max(float(arviz.mcse(each)) / each.mean() for each in draws)
+    worst = max(np.asarray(arviz.mcse(each)).item() / each.mean() for each in draws)
     return Seconds(seconds * max(1, (worst / 1e-3) ** 2))
