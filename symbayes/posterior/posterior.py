@@ -34,6 +34,8 @@ from symbayes.posterior.summary import Explanation, explain, summary
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+_MOST_EAGER_TERMS = 20_000
+
 
 class Posterior:
     """Lazy and immutable: each query computes what it needs, and reuses earlier work.
@@ -63,8 +65,10 @@ class Posterior:
         self.experiment, self.counts, self.request = experiment, counts, request
         self.distribution = Distribution(experiment.specify(counts))
         for part in self.distribution.parts:
-            # Reducing is quick, and refuses a bad posterior now. A part with too many pieces
-            # may never be asked about.
+            # Reducing refuses a bad posterior now. A part that is huge, or has too many pieces,
+            # waits for its first query, which may never come.
+            if sum(len(f.terms) for f, _ in part.likelihood) > _MOST_EAGER_TERMS:
+                continue
             with suppress(TooExpensiveError):
                 if all([each.reduced.is_zero for each in self.distribution.integrals(part)]):  # noqa: C419
                     raise zero_integral()

@@ -119,7 +119,7 @@ def _residues(forms: Forms, chains: list[tuple[int, ...]], primes: list[int]) ->
         for size, entry in zip(shape, entries, strict=True):
             stride //= size
             below = np.where(points // stride % size > 0, place[points - stride], -1)
-            term = level.take(np.append(below, -1), axis=1)
+            term = level.take(np.concatenate([below, [-1]]), axis=1)
             term *= entry
             grown += term
         grown %= moduli
