@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, reduce
+from math import prod
+from operator import or_
 from typing import Any
 
 from flint import arb, fmpq
@@ -23,16 +25,22 @@ from symbayes.engine.integral import (
     zero_integral,
 )
 from symbayes.engine.integrand import Integrand, Product
+from symbayes.engine.plan import NotApplicable
 from symbayes.engine.proven.spreads import Pair, SpreadRequest
 from symbayes.engine.request import Request, Value
-from symbayes.errors import ImproperError, InputError
+from symbayes.errors import ImproperError, InputError, TooExpensiveError
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.labelled import is_sequence
 from symbayes.numbers.parsing import read_polynomial
 from symbayes.numbers.polynomial import Monomial, Polynomial
 from symbayes.numbers.text import listed
+from symbayes.posterior import trees
 from symbayes.posterior.selection import AllNames, Selection
 from symbayes.posterior.specification import Chart, Layout, Part, Specification
+
+# The method for trees goes first if a chart's plan is this slow, or has too many axes to plan fast.
+_SLOW_SECONDS = 0.2
+_LONG = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,10 +145,27 @@ class Distribution:
             raise ImproperError(
                 f"the prior has no normalizing constant or evidence, as {error}"
             ) from None
-        value = ratios(zip(map(self.integrals, self.parts), priors, strict=True), request)
+        both = list(zip(self.parts, priors, strict=True))
+        try:
+            value = ratios([(self.integrals(part), prior) for part, prior in both], request)
+        except TooExpensiveError:
+            inside = _where_applicable(self.parts, self._tree_constant, request)
+            if not inside:
+                raise
+            rest = ratios(
+                [(self.integrals(p), prior) for p, prior in both if p not in inside], request
+            )
+            with working_precision(request):
+                value = prod(inside.values(), start=rest)
         if isinstance(value, fmpq) and value <= 0:
             raise zero_integral()
         return value
+
+    def _tree_constant(self, part: Part, request: Request) -> Value:
+        prior, *others = self.prior_pieces(part)
+        if others:
+            raise NotApplicable
+        return trees.constant(part, prior.integral, prior.variables, request)
 
     def _split(self, monomial: Monomial) -> list[tuple[Part, Monomial]]:
         parts: dict[Part, list[tuple[str, int]]] = defaultdict(list)
@@ -178,13 +203,46 @@ class Distribution:
         ]
 
     def moments(self, polynomials: Sequence[Polynomial], request: Request) -> list[Value]:
+        try:
+            known = self._in_charts(polynomials, request)
+        except TooExpensiveError:
+            if not (known := self._in_trees(polynomials, request)):
+                raise
+        with working_precision(request):
+            return [self._combine(polynomial, known, request) for polynomial in polynomials]
+
+    def _in_charts(
+        self, polynomials: Sequence[Polynomial], request: Request
+    ) -> dict[Monomial, Value]:
         wanted = self._wanted(polynomials)
-        run_jobs(self._jobs(wanted, request), request)
+        reduced = (piece.integral.reduced for pieces, _ in wanted for piece in pieces)
+        is_long = any(
+            c.dimension > _LONG for each in reduced if not each.is_zero for c in each.cores
+        )
+        work = [] if is_long else self._jobs(wanted, request)
+        if is_long or sum(each.job.plan.seconds for each in work) > _SLOW_SECONDS:
+            with suppress(TooExpensiveError):
+                if quicker := self._in_trees(polynomials, request):
+                    return quicker
+        run_jobs(self._jobs(wanted, request) if is_long else work, request)
         known: dict[Monomial, Value] = {}
         with working_precision(request):
             for pieces, monomials in wanted:
                 known.update(zip(monomials, _mixed(pieces, monomials, request), strict=True))
-            return [self._combine(polynomial, known, request) for polynomial in polynomials]
+        return known
+
+    def _in_trees(
+        self, polynomials: Sequence[Polynomial], request: Request
+    ) -> dict[Monomial, Value]:
+        """Empty unless some part is a tree in its own space. Other parts keep to their charts."""
+        asked: dict[Part, dict[Monomial, fmpq]] = defaultdict(dict)
+        for part, monomial in (s for f in polynomials for m in f.terms for s in self._split(m)):
+            asked[part][monomial] = fmpq(1)
+        inside = _where_applicable(asked, lambda p, r: trees.moments(p, asked[p], r), request)
+        if not inside:
+            return {}
+        rest = self._in_charts([Polynomial(asked[p]) for p in asked if p not in inside], request)
+        return reduce(or_, inside.values(), rest)
 
     def _combine(self, f: Polynomial, known: Mapping[Monomial, Value], request: Request) -> Value:
         total: Value = fmpq(0)
@@ -193,9 +251,9 @@ class Distribution:
             for _, factor in self._split(monomial):
                 value = value * known[factor]
             total = total + value
-        return (
-            fmpq(0) if _straddles_zero(total) and self._flattened(f) == [Polynomial({})] else total
-        )
+        if _straddles_zero(total) and self._is_fixed(f) and not self._flattened(f)[0]:
+            return fmpq(0)
+        return total
 
     def covariances(
         self, pairs: Sequence[tuple[Polynomial, Polynomial]], request: Request
@@ -214,14 +272,14 @@ class Distribution:
         values = self.moments([*singles, *products, *squares], request)
         sharper = self._sharper(request)
         means = dict(zip(singles, values, strict=False))
-        found = {}
+        found, is_fixed = {}, cache(self._is_fixed)
         with working_precision(request):
             for (f, g), joint in zip(linked, values[len(singles) :], strict=False):
                 value = joint - means[f] * means[g]
                 if isinstance(value, arb) and value.rel_accuracy_bits() < request.bits:
-                    with suppress(KeyError):
+                    with suppress(KeyError, TooExpensiveError):
                         value = min(value, to_ball(sharper(f, g)), key=arb.rad)
-                if not (_straddles_zero(value) and (self._is_fixed(f) or self._is_fixed(g))):
+                if not (_straddles_zero(value) and (is_fixed(f) or is_fixed(g))):
                     found[f, g] = value
         return [found.get(pair, fmpq(0)) for pair in pairs]
 
@@ -271,8 +329,24 @@ class Distribution:
         return found
 
     def _is_fixed(self, polynomial: Polynomial) -> bool:
+        # Normal forms grow exponentially along a chain, and two values mostly settle the question.
+        if not self._value_at(polynomial, 0).overlaps(self._value_at(polynomial, 1)):
+            return False
         forms = self._flattened(polynomial)
         return len(forms) == 1 and not forms[0].variables
+
+    def _value_at(self, polynomial: Polynomial, tilt: int) -> arb:
+        """At the centre of each part's first piece or, with a tilt, at another point."""
+        point = {}
+        for part in dict.fromkeys(map(self.owner, polynomial.variables)):
+            names = [name for name in polynomial.variables if self.owner(name) is part]
+            piece, u = self.pieces(part, names)[0], {}
+            for block in piece.integrand.blocks:
+                weights = {v: 1 + tilt * k * k for k, v in enumerate(block)}
+                total = sum(weights.values())
+                u.update({v: arb(weight) / total for v, weight in weights.items()})
+            point.update({name: piece.variables[name].evaluate(u, to_ball) for name in names})
+        return to_ball(polynomial.evaluate(point, to_ball))
 
     def _flattened(self, polynomial: Polynomial) -> list[Polynomial]:
         """Its distinct normal forms over the pieces: balls cannot show that a value is zero."""
@@ -286,6 +360,17 @@ class Distribution:
             ]
             forms = list(dict.fromkeys(forms))
         return forms
+
+
+def _where_applicable(
+    parts: Iterable[Part], method: Callable[[Part, Request], Any], request: Request
+) -> dict[Part, Any]:
+    """What a method for digits finds, for the parts that it applies to."""
+    found = {}
+    for part in parts if request.bits is not None else ():
+        with suppress(NotApplicable):
+            found[part] = method(part, request)
+    return found
 
 
 def _restrict(form: Polynomial, piece: PosteriorPiece, names: list[str], tag: str) -> Polynomial:
