@@ -38,6 +38,7 @@ Changes: TypeAlias = tuple[tuple[Step, tuple[tuple[int, int], ...]], ...]
 # Past this many queries times steps, a pass for each query is not worth pricing.
 _MOST_REPEATED = 1500
 _SHORTEST_SHARED = 0.05
+_ORDERING_SECONDS = 6e-5
 # Planning goes on to these seconds in any case, so that a refusal can say what a job would need.
 _LONGEST_PLANNED = 10_000
 # No other order or number type makes up this large a factor.
@@ -45,6 +46,9 @@ _BEYOND_TUNING = 1e9
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
+    # Ordering dense factors is slow, and not worth it if a plan as quick is already known.
+    if request.to_beat < _ORDERING_SECONDS * sum(len(f.terms) ** 2 for f, _ in core.factors):
+        return
     patience = min(2 * request.to_beat, max(_LONGEST_PLANNED, 2 * request.budget.seconds))
     for label, network in networks(core, queries):
         rings: list[Ring] = [Integers()] if core.is_rational else []

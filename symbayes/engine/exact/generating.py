@@ -28,7 +28,7 @@ from symbayes.engine.plan import Plan
 from symbayes.engine.queries import MonomialQueries
 from symbayes.engine.request import Request, Value
 
-# A sum of 40 products of residues this wide fits a signed word, and 2^40 points fit no budget.
+# A sum of 40 products of a residue and twice one fits a signed word. 2^40 points fit no budget.
 _PRIME_BITS, _MOST_FORMS = 28, 40
 _BATCH_ENTRIES = 4_000_000
 _PIECES = 16
@@ -47,8 +47,8 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
     primes, m = bits // (_PRIME_BITS - 1) + 1, len(forms.powers)
     points = cost.real(prod(n + 1 for n in forms.powers))
     widest = points / (1 + sum(n * (n + 2) for n in forms.powers) / 2) ** 0.5
-    batch = max(1, min(primes, int(_BATCH_ENTRIES / (widest * len(chains)))))
-    work = points * primes * len(chains) * (m * 2.2e-9 + 1.2e-8)
+    batch = max(1, min(primes, int(_BATCH_ENTRIES / (widest * (len(chains) + m)))))
+    work = points * primes * len(chains) * (m * 1.5e-9 + 6e-9)
     if is_shared_out(work, request):
         batch = min(batch, ceil(primes / _PIECES))
     each_batch = points * (5e-8 + m * 2e-8) + sum(forms.powers) * (m * 2e-5 + batch * 2e-6)
@@ -71,7 +71,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
             values.append(fmpq(integer * prod(rises), forms.raised_total(len(chain))) * scale)
         return wanted.combine(values)
 
-    size = 24 * points + 40 * widest * len(chains) * batch
+    size = 24 * points + 40 * widest * (len(chains) + m) * (batch + 1)
     yield Plan("generating function", seconds, size, run, f"modulo {primes} primes")
 
 
@@ -95,45 +95,46 @@ def _primes(count: int, avoided: int) -> list[int]:
 
 def _residues(forms: Forms, chains: list[tuple[int, ...]], primes: list[int]) -> Array:
     """For each prime, the coefficient in F / prod_(i in chain) (1 - L_i), and last that in F."""
-    moduli, k, q = np.array(primes), len(forms.names), forms.denominator
+    moduli, k, q = np.array(primes)[:, None], len(forms.names), forms.denominator
 
-    def reduced(integers: Sequence[int]) -> Array:
-        return np.array([[each % p for p in primes] for each in integers])[:, None, :]
+    def residues(integers: Sequence[int]) -> Array:
+        return np.array([[each % p for p in primes] for each in integers])
 
-    entries = [reduced([column[c[-1]] * q * q for c in chains]) for column in forms.columns]
-    parameters = reduced(forms.numerators)
+    def reduced(values: Array) -> Array:
+        # NumPy divides by a repeated divisor much faster than it takes a remainder.
+        return values - values // moduli * moduli
+
+    entries = np.stack([residues([g[c[-1]] * q * q for c in chains]) for g in forms.columns], -1)
+    parameters = residues(forms.numerators)[:, :, None]
     row_of = {chain: i for i, chain in enumerate(chains)}
-    shape = [n + 1 for n in forms.powers]
+    sizes = np.array(forms.powers)[:, None] + 1
     degrees = np.zeros(1, dtype=np.int32)
-    for size in shape:
+    for size in sizes.flat:
         degrees = np.add.outer(degrees, np.arange(size, dtype=np.int32)).ravel()
+    strides = len(degrees) // np.cumprod(sizes, axis=0)
     levels = np.split(np.argsort(degrees, kind="stable"), np.cumsum(np.bincount(degrees))[:-1])
-    place = np.zeros(len(degrees), dtype=np.int32)
-    # The last entry of a level stays zero, and stands for every point outside the box.
-    level = np.ones((len(chains), 2, len(primes)), dtype=np.int64)
-    level[:, -1] = 0
+    place = np.zeros(len(degrees), dtype=np.intp)
+    # A level ends with a zero, which stands for every point outside the box.
+    level = np.ones((len(chains), len(primes), 2), dtype=np.int64)
+    level[..., -1] = 0
     for degree, points in enumerate(levels[1:], 1):
         place[points] = np.arange(len(points))
-        grown = np.zeros((len(chains), len(points) + 1, len(primes)), dtype=np.int64)
-        stride = len(degrees)
-        for size, entry in zip(shape, entries, strict=True):
-            stride //= size
-            below = np.where(points // stride % size > 0, place[points - stride], -1)
-            term = level.take(np.concatenate([below, [-1]]), axis=1)
-            term *= entry
-            grown += term
-        grown %= moduli
+        below = np.where(points // strides % sizes > 0, place[points - strides], -1)
+        grown = np.zeros((len(chains), len(primes), len(points) + 1), dtype=np.int64)
+        for row, old in enumerate(level):
+            gathered = old.take(below, axis=1, mode="wrap")
+            grown[row, :, :-1] = reduced(np.einsum("pj,pjx->px", entries[row], gathered))
         total = np.zeros_like(grown[0])
-        for i in range(k):
-            total += grown[i] * parameters[i]
-            if i % _MOST_FORMS == _MOST_FORMS - 1:
-                total %= moduli
-        total = total % moduli * np.array([pow(degree * q, -1, p) for p in primes]) % moduli
-        for row, chain in enumerate(chains):
-            grown[row] += grown[row_of[chain[:-1]]] if row >= k else total
-            grown[row] -= moduli * (grown[row] >= moduli)
+        for i in range(0, k, _MOST_FORMS):
+            some = slice(i, min(k, i + _MOST_FORMS))
+            total = reduced(total + (grown[some] * parameters[some]).sum(axis=0))
+        total = reduced(total * np.array([[pow(degree * q, -1, p)] for p in primes]))
+        # Sums are left unreduced for one step: they stay below twice the prime.
+        grown[:k] += total
+        for row, chain in enumerate(chains[k:], k):
+            grown[row] = reduced(grown[row] + grown[row_of[chain[:-1]]])
         level = grown
-    return np.vstack([level[:, 0], total[:1]])
+    return np.vstack([level[..., 0], total[:, 0]])
 
 
 def _lift(rows: list[list[int]], primes: list[int]) -> list[fmpz]:
