@@ -17,6 +17,7 @@ from symbayes.numbers.labelled import label_text
 from symbayes.numbers.results import Proven, is_symbolic
 from symbayes.numbers.scalars import normal, read_rational
 from symbayes.numbers.vectors import Matrix, Vector
+from symbayes.posterior.covariance import covariances
 from symbayes.posterior.posterior import Posterior
 from symbayes.posterior.precision import Compute, evaluate, evaluate_roots
 
@@ -78,7 +79,7 @@ class Route:
     def moments(self, of: Any) -> dict[str, list[Any]]:
         distribution, request = self.posterior.distribution, self.posterior.request
         polynomials = distribution.select(of).polynomials
-        spread = partial(distribution.covariances, [(f, f) for f in polynomials])
+        spread = partial(covariances, distribution, [(f, f) for f in polynomials])
         # The spreads come first, as the means are then known.
         try:
             variances = self.values(spread)

@@ -6,14 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import reduce
 from math import prod
-from operator import or_
+from operator import mul, or_
 from typing import Any
 
-from flint import arb, fmpq
+from flint import fmpq
 
-from symbayes.engine.factoring import dehomogenise, homes_of
 from symbayes.engine.integral import (
     Integral,
     PlannedWork,
@@ -26,15 +25,13 @@ from symbayes.engine.integral import (
 )
 from symbayes.engine.integrand import Integrand, Product
 from symbayes.engine.plan import NotApplicable
-from symbayes.engine.proven.spreads import Pair, SpreadRequest
 from symbayes.engine.request import Request, Value
 from symbayes.errors import ImproperError, InputError, TooExpensiveError
-from symbayes.numbers.balls import to_ball
 from symbayes.numbers.labelled import is_sequence
 from symbayes.numbers.parsing import read_polynomial
 from symbayes.numbers.polynomial import Monomial, Polynomial
 from symbayes.numbers.text import listed
-from symbayes.posterior import trees
+from symbayes.posterior import constancy, trees
 from symbayes.posterior.selection import AllNames, Selection
 from symbayes.posterior.specification import Chart, Layout, Part, Specification
 
@@ -73,14 +70,24 @@ class Distribution:
         return self._owners[name]
 
     def polynomial(self, of: Any) -> Polynomial:
-        """One polynomial, in the parts' own variables."""
+        """One polynomial, in the parts' own variables. A label will do if only one has it."""
         derived = self.specification.derived
         if isinstance(of, str) and of in self.names:
             return derived[of] if of in derived else Polynomial.variable(of)
         if isinstance(of, str) and of in self.specification.vectors:
             first = self.specification.vectors[of].variables[0]
             raise InputError(f"{of} is a vector: name one of its variables, such as {first}")
-        polynomial = read_polynomial(of, self.names)
+        try:
+            polynomial = read_polynomial(of, self.names)
+        except InputError:
+            labelled = {
+                layout.variables[list(layout.labels).index(of)]
+                for layout in self.specification.vectors.values()
+                if isinstance(of, str) and not layout.column_labels and of in layout.labels
+            }
+            if len(labelled) != 1:
+                raise
+            return self.polynomial(*labelled)
         return polynomial.substitute({v: derived[v] for v in polynomial.variables if v in derived})
 
     def select(self, of: Any = None) -> Selection:
@@ -167,7 +174,7 @@ class Distribution:
             raise NotApplicable
         return trees.constant(part, prior.integral, prior.variables, request)
 
-    def _split(self, monomial: Monomial) -> list[tuple[Part, Monomial]]:
+    def split(self, monomial: Monomial) -> list[tuple[Part, Monomial]]:
         parts: dict[Part, list[tuple[str, int]]] = defaultdict(list)
         for pair in monomial:
             parts[self.owner(pair[0])].append(pair)
@@ -177,7 +184,7 @@ class Distribution:
         """The monomials that each chart has to answer, with its pieces."""
         wanted: dict[int, tuple[Any, dict[Monomial, None]]] = {}
         for whole in dict.fromkeys(m for polynomial in polynomials for m in polynomial.terms):
-            for part, monomial in self._split(whole):
+            for part, monomial in self.split(whole):
                 chart = self._chart(part, [name for name, _ in monomial])
                 pieces = self._charted(chart, part.likelihood)
                 wanted.setdefault(id(chart), (pieces, {}))[1][monomial] = None
@@ -236,7 +243,7 @@ class Distribution:
     ) -> dict[Monomial, Value]:
         """Empty unless some part is a tree in its own space. Other parts keep to their charts."""
         asked: dict[Part, dict[Monomial, fmpq]] = defaultdict(dict)
-        for part, monomial in (s for f in polynomials for m in f.terms for s in self._split(m)):
+        for part, monomial in (s for f in polynomials for m in f.terms for s in self.split(m)):
             asked[part][monomial] = fmpq(1)
         inside = _where_applicable(asked, lambda p, r: trees.moments(p, asked[p], r), request)
         if not inside:
@@ -248,118 +255,12 @@ class Distribution:
         total: Value = fmpq(0)
         for monomial, value in f.terms.items():
             value = as_requested(value, request)
-            for _, factor in self._split(monomial):
+            for _, factor in self.split(monomial):
                 value = value * known[factor]
             total = total + value
-        if _straddles_zero(total) and self._is_fixed(f) and not self._flattened(f)[0]:
+        if constancy.straddles_zero(total) and constancy.is_zero(self, f):
             return fmpq(0)
         return total
-
-    def covariances(
-        self, pairs: Sequence[tuple[Polynomial, Polynomial]], request: Request
-    ) -> list[Value]:
-        singles = list(dict.fromkeys(f for pair in pairs for f in pair))
-        names = {name for f in singles for name in f.variables}
-        of_name = self._components(names)
-        components = {f: {c for name in f.variables for c in of_name[name]} for f in singles}
-        linked = [(f, g) for f, g in dict.fromkeys(pairs) if components[f] & components[g]]
-        products, squares = [f * g for f, g in linked], []
-        if request.bits is not None:
-            # A covariance's error is bounded through the variances of its monomials.
-            request = SpreadRequest(**vars(request))
-            monomials = dict.fromkeys(m for pair in linked for f in pair for m in f.terms)
-            squares = [Polynomial({monomial: fmpq(1)}) ** 2 for monomial in monomials]
-        values = self.moments([*singles, *products, *squares], request)
-        sharper = self._sharper(request)
-        means = dict(zip(singles, values, strict=False))
-        found, is_fixed = {}, cache(self._is_fixed)
-        with working_precision(request):
-            for (f, g), joint in zip(linked, values[len(singles) :], strict=False):
-                value = joint - means[f] * means[g]
-                if isinstance(value, arb) and value.rel_accuracy_bits() < request.bits:
-                    with suppress(KeyError, TooExpensiveError):
-                        value = min(value, to_ball(sharper(f, g)), key=arb.rad)
-                if not (_straddles_zero(value) and (is_fixed(f) or is_fixed(g))):
-                    found[f, g] = value
-        return [found.get(pair, fmpq(0)) for pair in pairs]
-
-    def _sharper(self, request: Request) -> Callable[[Polynomial, Polynomial], Value]:
-        """Covariances that are built up from those of monomials in the cores."""
-
-        @cache
-        def weighted(pieces: tuple[PosteriorPiece, ...]) -> list[tuple[Value, PosteriorPiece]]:
-            live = [piece for piece in pieces if not piece.integral.reduced.is_zero]
-            return list(zip(_shares(live, request), live, strict=True))
-
-        @cache
-        def in_part(part: Part, m: Monomial, n: Monomial) -> Pair:
-            each = [
-                (w, piece.integral.pair(piece.product(m), piece.product(n), request))
-                for w, piece in weighted(tuple(self.pieces(part, dict(m + n))))
-            ]
-            if len(each) == 1:
-                return each[0][1]
-            first, second = (sum(w * pair[side] for w, pair in each) for side in (0, 1))
-            between = sum(w * (c + (a - first) * (b - second)) for w, (a, b, c) in each)
-            return Pair(first, second, between)
-
-        def of_monomials(m: Monomial, n: Monomial) -> Value:
-            left, right = dict(self._split(m)), dict(self._split(n))
-            pairs = (in_part(p, left.get(p, ()), right.get(p, ())) for p in left | right)
-            return reduce(Pair.times, pairs).covariance
-
-        return lambda f, g: sum(
-            to_ball(c) * to_ball(d) * of_monomials(m, n)
-            for m, c in f.terms.items()
-            for n, d in g.terms.items()
-            if m and n
-        )
-
-    def _components(self, names: Collection[str]) -> dict[str, set[Any]]:
-        """For each variable, what it depends on: those that share nothing are independent."""
-        found: dict[str, set[Any]] = {}
-        for part in self.parts:
-            own = [name for name in names if self.owner(name) is part]
-            if not own:
-                continue
-            first, *others = self.pieces(part, own)
-            for name in own:
-                inside = {0} if others else first.integral.components(first.variables[name])
-                found[name] = {(part, component) for component in inside}
-        return found
-
-    def _is_fixed(self, polynomial: Polynomial) -> bool:
-        # Normal forms grow exponentially along a chain, and two values mostly settle the question.
-        if not self._value_at(polynomial, 0).overlaps(self._value_at(polynomial, 1)):
-            return False
-        forms = self._flattened(polynomial)
-        return len(forms) == 1 and not forms[0].variables
-
-    def _value_at(self, polynomial: Polynomial, tilt: int) -> arb:
-        """At the centre of each part's first piece or, with a tilt, at another point."""
-        point = {}
-        for part in dict.fromkeys(map(self.owner, polynomial.variables)):
-            names = [name for name in polynomial.variables if self.owner(name) is part]
-            piece, u = self.pieces(part, names)[0], {}
-            for block in piece.integrand.blocks:
-                weights = {v: 1 + tilt * k * k for k, v in enumerate(block)}
-                total = sum(weights.values())
-                u.update({v: arb(weight) / total for v, weight in weights.items()})
-            point.update({name: piece.variables[name].evaluate(u, to_ball) for name in names})
-        return to_ball(polynomial.evaluate(point, to_ball))
-
-    def _flattened(self, polynomial: Polynomial) -> list[Polynomial]:
-        """Its distinct normal forms over the pieces: balls cannot show that a value is zero."""
-        forms = [polynomial]
-        for part in dict.fromkeys(map(self.owner, polynomial.variables)):
-            names = [name for name in polynomial.variables if self.owner(name) is part]
-            forms = [
-                _restrict(form, piece, names, part.name)
-                for piece in self.pieces(part, names)
-                for form in forms
-            ]
-            forms = list(dict.fromkeys(forms))
-        return forms
 
 
 def _where_applicable(
@@ -373,19 +274,6 @@ def _where_applicable(
     return found
 
 
-def _restrict(form: Polynomial, piece: PosteriorPiece, names: list[str], tag: str) -> Polynomial:
-    homes = homes_of(piece.integrand.blocks)
-    # Tagged, as a piece's own variables may be named like another part's.
-    tagged = {name: Polynomial.variable(f"{tag}:{name}") for name in homes}
-    return form.substitute(
-        {name: dehomogenise(piece.variables[name], homes).substitute(tagged) for name in names}
-    )
-
-
-def _straddles_zero(value: Value) -> bool:
-    return isinstance(value, arb) and value.contains(0)
-
-
 def _mixed(
     pieces: list[PosteriorPiece], monomials: list[Monomial], request: Request
 ) -> list[Value]:
@@ -396,15 +284,12 @@ def _mixed(
     each = [p.integral.moments([p.product(m) for m in monomials], request) for p in pieces]
     if len(pieces) == 1:
         return each[0]
-    weights = masses([piece.integral for piece in pieces], request)
-    total = sum(weights, fmpq(0))
-    return [
-        sum((w * value for w, value in zip(weights, values, strict=True)), fmpq(0)) / total
-        for values in zip(*each, strict=True)
-    ]
+    weights = shares(pieces, request)
+    return [sum(map(mul, weights, values), fmpq(0)) for values in zip(*each, strict=True)]
 
 
-def _shares(pieces: list[PosteriorPiece], request: Request) -> list[Value]:
+def shares(pieces: list[PosteriorPiece], request: Request) -> list[Value]:
+    """The probability of each piece."""
     if len(pieces) == 1:
         return [fmpq(1)]
     weights = masses([piece.integral for piece in pieces], request)

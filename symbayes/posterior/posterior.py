@@ -25,6 +25,7 @@ from symbayes.numbers.results import is_symbolic
 from symbayes.numbers.scalars import normal
 from symbayes.numbers.text import terminal_text
 from symbayes.numbers.vectors import Frame
+from symbayes.posterior.covariance import covariances
 from symbayes.posterior.distribution import Distribution
 from symbayes.posterior.precision import evaluate, evaluate_roots, read_digits
 from symbayes.posterior.selection import as_matrix
@@ -178,14 +179,16 @@ class Posterior:
     def _spread(self, finish: Any, of: Any, digits: int | None) -> Any:
         chosen = self.distribution.select(of)
         pairs = [(f, f) for f in chosen.polynomials]
-        covariances = self.distribution.covariances
-        return chosen.wrap(finish(lambda r: covariances(pairs, r), digits, self.request))
+        return chosen.wrap(
+            finish(lambda r: covariances(self.distribution, pairs, r), digits, self.request)
+        )
 
     def cov(self, of: Any = None, other: Any = None, digits: int | None = None) -> Any:
         """The covariance matrix of a vector, or the covariance of ``of`` with ``other``."""
         pairs, wrap = self._pairs(of, other)
-        covariances = self.distribution.covariances
-        return wrap(evaluate(lambda r: covariances(pairs, r), digits, self.request))
+        return wrap(
+            evaluate(lambda r: covariances(self.distribution, pairs, r), digits, self.request)
+        )
 
     def corr(self, of: Any = None, other: Any = None, digits: int | None = None) -> Any:
         """As ``cov``, for correlations. A quantity that does not vary has none."""
@@ -193,7 +196,7 @@ class Posterior:
         singles = list(dict.fromkeys(f for pair in pairs for f in pair))
 
         def terms(request: Request) -> list[tuple[Value, Value]]:
-            values = self.distribution.covariances([(f, f) for f in singles] + pairs, request)
+            values = covariances(self.distribution, [(f, f) for f in singles] + pairs, request)
             variances = dict(zip(singles, values, strict=False))
             for f, variance in variances.items():
                 if variance == 0:

@@ -11,6 +11,7 @@ from symbayes.numbers.labelled import label_text
 from symbayes.numbers.results import is_symbolic
 from symbayes.numbers.text import terminal_text
 from symbayes.numbers.vectors import Frame
+from symbayes.posterior.covariance import covariances
 from symbayes.posterior.distribution import Distribution
 from symbayes.posterior.precision import evaluate, evaluate_roots
 from symbayes.posterior.selection import Selection
@@ -34,7 +35,7 @@ def summary(distribution: Distribution, of: Any, digits: int | None, request: Re
     polynomials = [f for each in selections for f in each.polynomials]
     squares = [(f, f) for f in polynomials]
     # The spreads come first, as the means are then known.
-    sds = evaluate_roots(lambda r: distribution.covariances(squares, r), digits, request)
+    sds = evaluate_roots(lambda r: covariances(distribution, squares, r), digits, request)
     means = evaluate(lambda r: distribution.moments(polynomials, r), digits, request)
     columns = {"": names, "label": labels, "mean": _short(means), "sd": _short(sds)}
     if all(name.endswith(label) for name, label in zip(names, labels, strict=True)):

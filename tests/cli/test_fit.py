@@ -11,10 +11,9 @@ import pytest
 import sympy
 from click.testing import CliRunner
 
-from symbayes.cli import work
+from symbayes.cli import fitting, work
 from symbayes.cli.main import cli
 from symbayes.errors import TooExpensiveError
-from symbayes.posterior.distribution import Distribution
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LINKAGE = """format = 1
@@ -91,14 +90,14 @@ def test_large_counts_get_proven_digits_unless_exact_ones_are_demanded():
 
 @pytest.mark.parametrize(("most", "sd"), [(3, "0.287"), (0, None)])
 def test_a_costly_sd_has_fewer_digits_or_is_left_out(monkeypatch, most, sd):
-    covariances = Distribution.covariances
+    covariances = fitting.covariances
 
     def costly(self, pairs, request):
         if (request.bits or 99) > most * 6:
             raise TooExpensiveError("past the budget")
         return covariances(self, pairs, request)
 
-    monkeypatch.setattr(Distribution, "covariances", costly)
+    monkeypatch.setattr(fitting, "covariances", costly)
     # The density (2 + p)/(5/2) has mean 8/15 and variance 37/450.
     p = found("small.toml")["p"]
     assert p["mean"]["exact"] == "8/15" and p.get("sd", {}).get("decimal") == sd

@@ -30,6 +30,7 @@ def test_moments_of_a_dirichlet():
     assert post.sd("theta_2") == sympy.sqrt(Rational(1, 45))
     assert post.corr("theta")["a", "b"] == -sympy.sqrt(Rational(2 * 3, 7 * 6))
     assert post.mean("theta_1 * theta_2^2 - 1") == Rational(2 * 3 * 4, 9 * 10 * 11) - 1
+    assert post.mean("c") == Rational(4, 9)
     assert post.evidence() == Rational(1, 28)
     assert post.normalizing_constant() == Rational(1, 28 * 60)
 

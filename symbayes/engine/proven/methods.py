@@ -91,7 +91,9 @@ class _Job:
         sizes = [min(size, self._window(i)) for i, size in enumerate(whole)]
         look = survey_seconds(self.problem, sizes, first_cells(self.problem))
         zooms = 2 + log2(max(a / b for a, b in zip(whole, sizes, strict=True))) / 2
-        seconds = min(self.seconds(whole), self.seconds(sizes) + zooms * look)
+        # Skew and correlation widen every axis a little, which compounds when many are linked.
+        spread = 2 ** max(0, self.problem.width - 4)
+        seconds = min(self.seconds(whole), spread * (self.seconds(sizes) + zooms * look))
         seconds += min(self.grid.nats, 100) ** 2 * 2e-6 * min(len(sizes), 6)
         widest = self.problem.width
         size = self.summing.bytes(sizes)

@@ -27,6 +27,7 @@ from symbayes.numbers.results import is_symbolic
 from symbayes.numbers.scalars import read_rational
 from symbayes.numbers.text import did_you_mean, quoted
 from symbayes.numbers.vectors import Frame
+from symbayes.posterior.covariance import covariances
 from symbayes.posterior.distribution import Distribution
 from symbayes.posterior.selection import as_matrix
 from symbayes.posterior.specification import Chart, Piece
@@ -209,7 +210,7 @@ class QuasiBayes:
         return list(map(_real, self.distribution.moments(polynomials, Request())))
 
     def _covariances(self, rows: Iterable[tuple[Polynomial, Polynomial]]) -> list[float]:
-        return list(map(_real, self.distribution.covariances(list(rows), Request())))
+        return list(map(_real, covariances(self.distribution, list(rows), Request())))
 
     def _sds(self, polynomials: Sequence[Polynomial]) -> list[float]:
         return list(map(sqrt, self._covariances((f, f) for f in polynomials)))

@@ -22,6 +22,7 @@ from symbayes.engine.proven.methods import propose
 from symbayes.engine.proven.spreads import SpreadRequest
 from symbayes.engine.request import Request
 from symbayes.numbers.polynomial import Polynomial
+from symbayes.posterior import covariance
 
 
 @pytest.fixture(autouse=True)
@@ -96,9 +97,9 @@ def test_covariances_of_polynomials_need_no_more_bits(name, monkeypatch):
     exact, posterior = (POSTERIORS[name]().distribution for _ in range(2))
     forms = [exact.polynomial(f) for f in ("x", "1 - y*p", "x*p + 2*y*q", "x^2 - q")]
     pairs = list(product(forms, forms))
-    values = exact.covariances(pairs, Request())
+    values = covariance.covariances(exact, pairs, Request())
     monkeypatch.setattr(planner, "EXACT_METHODS", ())
-    found = posterior.covariances(pairs, Request(30))
+    found = covariance.covariances(posterior, pairs, Request(30))
     assert all(ball.contains(value) for ball, value in zip(found, values, strict=True))
     assert min(ball.rel_accuracy_bits() for ball in found[:: len(forms) + 1]) >= 27
 
