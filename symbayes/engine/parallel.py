@@ -17,6 +17,11 @@ def is_shared_out(seconds: float, request: Request) -> bool:
     return request.executor is not None and seconds >= _WORTH_SENDING
 
 
+def elapsed(seconds: float, request: Request) -> float:
+    """How long work that splits is expected to take. An executor is taken to have two workers."""
+    return seconds if request.executor is None else seconds * 0.55
+
+
 def spread(
     function: Callable[..., Result],
     pieces: Sequence[tuple[Any, ...]],

@@ -20,9 +20,9 @@ LONG_JOBS = {
     "generating function": (
         [1] * 30,
         [[1 + (i * (i + 7 * j)) % 97 for j in range(3)] for i in range(30)],
-        [85] * 3,
+        [90] * 3,
     ),
-    "elimination": workloads.named("smooth12_x27"),
+    "elimination": workloads.named("smooth12_x28"),
     "one-parameter recurrence": workloads.named("linkage_x45000"),
     "recurrence in the powers": workloads.named("generic3_x5500"),
 }

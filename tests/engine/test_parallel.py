@@ -14,7 +14,7 @@ BAND = [[max(0, 2 - abs(i - j)) for j in range(10)] for i in range(10)]
 WIDE = [[1 + (i * i + 3 * j * i) % 31 for j in range(3)] for i in range(25)]
 JOBS = {
     "one-parameter recurrence": ([1, 1], [[3, 0, 1], [2, 1, 0]], [5000, 1500, 1400]),
-    "elimination": ([1] * 10, BAND, [45] * 10),
+    "elimination": ([1] * 10, BAND, [70] * 10),
     "generating function": (["1/2"] * 25, WIDE, [12, 9, 14]),
 }
 

@@ -21,13 +21,13 @@ from symbayes.engine import cost
 from symbayes.engine.closed import GammaProduct, rising
 from symbayes.engine.exact.boxes import Vector
 from symbayes.engine.exact.joins import Pair
-from symbayes.engine.exact.ordering import Hopeless, Ordering
+from symbayes.engine.exact.ordering import Hopeless, Ordering, Rule
 from symbayes.engine.exact.rings import Balls, Integers, Ring, Scaled
 from symbayes.engine.exact.steps import Step
 from symbayes.engine.exact.symbols import Symbols
 from symbayes.engine.exact.tallies import Network, networks
 from symbayes.engine.integrand import Integrand, Product
-from symbayes.engine.parallel import is_shared_out
+from symbayes.engine.parallel import elapsed, is_shared_out
 from symbayes.engine.plan import NotApplicable, Plan
 from symbayes.engine.request import Request, Value
 from symbayes.numbers.scalars import normal
@@ -54,17 +54,17 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         rings: list[Ring] = [Integers()] if core.is_rational else []
         if request.bits is not None and not core.has_symbols:
             rings.append(Balls(request.bits, network.cancelled_bits()))
-        orders = [True, False]
+        rules = list(Rule)
         for ring in rings or [Symbols(network.scalars(), core)]:
-            for by_rank in orders:
+            for rule in rules:
                 name = "elimination" + ring.name
                 try:
-                    passes = Passes(network, Ordering(network, ring, by_rank, patience), request)
+                    passes = Passes(network, Ordering(network, ring, rule, patience), request)
                 except Hopeless as hopeless:
                     if hopeless.seconds < request.to_beat:
                         yield Plan(name, hopeless.seconds, inf, _give_up)
                     if hopeless.seconds > _BEYOND_TUNING * patience:
-                        orders.clear()
+                        rules.clear()
                     continue
                 rank = max(len(step.box.axes) for step in passes.steps)
                 steps = f"{len(passes.steps)} steps of rank up to {rank}"
@@ -130,8 +130,12 @@ class Passes:
     def _seconds(self, step: Step, is_up: bool) -> float:
         """Numbers grow along the way, so each direction is quickest near its own start."""
         if is_up:
-            return step.seconds
+            return elapsed(step.seconds, self.request) if self._splits(step) else step.seconds
         return step.transposed_seconds(self.ring.bits(self.steps[-1].bits - step.bits))
+
+    def _splits(self, step: Step) -> bool:
+        is_long = isinstance(step, Pair) and step.seconds > _SHORTEST_SHARED
+        return is_long and isinstance(self.ring, Integers)
 
     def _best_junction(self) -> Step:
         """Below the junction each query has its own messages, and above it they share them."""
@@ -257,8 +261,8 @@ class Passes:
             return np.ones(1, dtype=object), self.ring.scale(1)
         shifts = dict(dict(changes).get(worker, ()))
         arrays = [values for values, _ in inputs]
-        shared = isinstance(self.ring, Integers) and is_shared_out(seconds, self.request)
-        if is_up and shared and isinstance(worker, Pair) and worker.seconds > _SHORTEST_SHARED:
+        shared = self._splits(worker) and is_shared_out(seconds, self.request)
+        if is_up and shared and isinstance(worker, Pair):
             values, scale = worker.forward_on(self.request, seconds, self.ring, arrays, shifts)
         elif is_up:
             values, scale = worker.forward(self.ring, arrays, shifts)

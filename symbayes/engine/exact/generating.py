@@ -23,7 +23,7 @@ from symbayes.engine.closed import product
 from symbayes.engine.exact.forms import Forms
 from symbayes.engine.exact.rings import Array
 from symbayes.engine.integrand import Integrand, Product
-from symbayes.engine.parallel import is_shared_out, spread
+from symbayes.engine.parallel import elapsed, is_shared_out, spread
 from symbayes.engine.plan import Plan
 from symbayes.engine.queries import MonomialQueries
 from symbayes.engine.request import Request, Value
@@ -72,7 +72,9 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         return wanted.combine(values)
 
     size = 24 * points + 40 * widest * (len(chains) + m) * (batch + 1)
-    yield Plan("generating function", seconds, size, run, f"modulo {primes} primes")
+    yield Plan(
+        "generating function", elapsed(seconds, request), size, run, f"modulo {primes} primes"
+    )
 
 
 def _bound_bits(forms: Forms, degree: int) -> int:

@@ -1,8 +1,9 @@
-"""Choosing the order of elimination: always the tally whose messages have the smallest product."""
+"""Choosing the order of elimination: greedily, by the product of each tally's messages."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from enum import Enum, auto
 from heapq import heappop, heappush
 from itertools import combinations, count
 
@@ -26,17 +27,25 @@ class Hopeless(Exception):
         self.seconds = seconds
 
 
+class Rule(Enum):
+    """Which tally goes next. Each rule is the best on some problems."""
+
+    RANK = auto()
+    """The fewest dimensions, then the fewest points: small counts cannot lure it into a band."""
+    SWEEP = auto()
+    """The newest product, then as RANK: two long messages never have to meet."""
+    SIZE = auto()
+    """The fewest points, for lopsided counts."""
+
+
 class Ordering:
-    """``steps`` form a tree, children before parents, whose last step gives one number.
+    """``steps`` form a tree, children before parents, whose last step gives one number."""
 
-    ``by_rank`` takes the fewest dimensions before the fewest points. That keeps a sweep along a
-    band from being lured into the middle by small counts, and is worse when counts are lopsided.
-    """
-
-    def __init__(self, network: Network, ring: Ring, by_rank: bool, patience: float) -> None:
-        self.tallies, self.ring, self._by_rank = network.tallies, ring, by_rank
+    def __init__(self, network: Network, ring: Ring, rule: Rule, patience: float) -> None:
+        self.tallies, self.ring, self._rule = network.tallies, ring, rule
         self.steps: list[Step] = []
         self._patience, self._seconds = patience, 0.0
+        self._age: dict[Step, int] = {}
         self.closer: dict[int, Step] = {}
         self._holders: dict[int, dict[Step, None]] = defaultdict(dict)
         self._brackets = {i for i, tally in enumerate(self.tallies) if tally.definition}
@@ -72,6 +81,8 @@ class Ordering:
             self._holders[tally][step] = None
         for tally in step.bases:
             self.closer[tally] = step
+        ages = [self._age[child] for child in step.children]
+        self._age[step] = len(self.steps) if len(ages) > 1 else max(ages, default=0)
         self.steps.append(step)
         return step
 
@@ -86,7 +97,7 @@ class Ordering:
             else:
                 step = self._substitute(step, complete[0])
         for tally in step.box.spans:
-            self._offer(tally, self._price(step.box))
+            self._offer(tally, self._price([step]))
         if not step.box.spans:
             self._finished.append(step)
         return step
@@ -98,8 +109,12 @@ class Ordering:
         step = self.closer[index] = self._add(Substitute(step, index, tally, most, self.ring))
         return step
 
-    def _price(self, box: Box) -> int:
-        return box.size + self._by_rank * len(box.axes) * _HOPELESS_SIZE
+    def _price(self, steps: list[Step]) -> int:
+        box = Box.of_product([step.box for step in steps]) if steps[1:] else steps[0].box
+        if self._rule is Rule.SIZE:
+            return box.size
+        age = max(self._age[step] for step in steps) if self._rule is Rule.SWEEP else 0
+        return box.size + (len(box.axes) - 1000 * age) * _HOPELESS_SIZE
 
     def _offer(self, tally: int, size: float, is_priced: bool = False) -> None:
         """Unless it is priced, ``size`` is a lower bound: most entries are never looked at."""
@@ -120,9 +135,7 @@ class Ordering:
             elif len(holders) > _MOST_COMPARED and not is_priced:
                 self._offer(tally, float("inf"), True)
             elif not is_priced:
-                self._offer(
-                    tally, self._price(Box.of_product([step.box for step in holders])), True
-                )
+                self._offer(tally, self._price(holders), True)
             else:
                 while len(self._holders[tally]) > 1:
                     self._settle(self._add(self._join(list(self._holders[tally]))))
