@@ -8,38 +8,11 @@ import mpmath
 import numpy as np
 from row import Row
 from support.enclosures import hermite_integral
-from workloads import named
+from workloads import chain, named
 
 import symbayes as sb
 
 HALF = Fraction(1, 2)
-LINKAGE = [[3, 0, 1], [2, 1, 0]], [125, 38, 34]
-THETA = (
-    [[1, 1, 0, 0, 0, 0, 0], [0, 1, 1, 1, 0, 0, 0], [0, 0, HALF, 1, 1, 1, 0], [0] * 5 + [HALF, 1]],
-    [7, 12, 9, 14, 6, 11, 8],
-)
-CRIME = (
-    [[int(j in (i, 4 + i // 2, 6 + i % 2)) for j in range(8)] for i in range(4)],
-    [392, 55, 76, 38, 33, 9, 31, 7],
-)
-RATES = [[pow(3, 7 * i + j * (j + i) + 5, 89) + 5 for j in range(3)] for i in range(3)]
-GENERIC = (
-    [
-        [Fraction(r + 600 * (i == j), 1000) for j, r in enumerate(row)]
-        for i, row in enumerate(RATES)
-    ],
-    [3, 4, 5],
-)
-
-
-def wavy(size):
-    return [3 + j * (7 * j + 3) % 9 for j in range(size)]
-
-
-def smooth(size):
-    taps = [{j: 2 - abs(i - j) for j in range(size) if abs(i - j) < 2} for i in range(size)]
-    G = [[Fraction(row.get(j, 0), sum(row.values())) for j in range(size)] for row in taps]
-    return G, wavy(size)
 
 
 def band_integral(b, G, n):
@@ -118,29 +91,29 @@ def sds_agree(G, n, found):
 
 
 def last_lambda(scale):
-    z = [[0] * 2 * i + [HALF if i else 1, 1, 1] + [0] * (6 - 2 * i) for i in range(4)]
-    posterior = sb.FixedRatioModel(z).posterior([scale * count for count in wavy(9)])
+    Z, counts = chain(4, scale)
+    posterior = sb.FixedRatioModel(Z).posterior(counts)
     return posterior.mean("lambda_9", digits=15)
 
 
 def rows(seed):
     rng = random.Random(seed)
-    for name, (G, base), scale, digits, seconds, expected in [
-        ("linkage", LINKAGE, 10**7, 30, 0.05, "4.8757900124984553546985285308435308e+292645432"),
-        ("theta", THETA, 10**7, 30, 0.2, "1.3518602739005564720300107957404354e-272852321"),
-        ("crime", CRIME, 10**6, 10, 1, "1.7791986439364098e-244292124"),
-        ("generic3", GENERIC, 10**6, 15, 1, "6.02461209438297898121e-7266998"),
-        ("smooth30", smooth(30), 10, 8, 0.3, "2.950462449e-2479"),
-        ("smooth12", smooth(12), 100, 8, 5, "1.779784974e-7110"),
+    for name, scale, digits, seconds, expected in [
+        ("linkage", 10**7, 30, 0.05, "4.8757900124984553546985285308435308e+292645432"),
+        ("theta", 10**7, 30, 0.2, "1.3518602739005564720300107957404354e-272852321"),
+        ("crime", 10**6, 10, 1, "1.7791986439364098e-244292124"),
+        ("generic3", 10**6, 15, 1, "6.02461209438297898121e-7266998"),
+        ("smooth30", 10, 8, 0.3, "2.950462449e-2479"),
+        ("smooth12", 100, 8, 5, "1.779784974e-7110"),
     ]:
-        title, n = f"{name}_x{scale}, {digits} digits", [scale * count for count in base]
+        title, (_, G, n) = f"{name}_x{scale}, {digits} digits", named(f"{name}_x{scale}")
         run = partial(sb.carlson_r, [1] * len(G), G, n, digits)
         yield Row(title, run, partial(agrees, digits, expected), seconds)
         other = [round(count * rng.uniform(0.8, 1.2)) for count in n]
         run = partial(sb.carlson_r, [HALF] * len(G), *shuffled(rng, G, other), digits)
         check = partial(agrees, digits, partial(reference, name, HALF, G, other))
         yield Row(f"{title}: shuffled, other counts, b = 1/2", run, check, seconds)
-    G, n = smooth(30)[0], [10 * count for count in wavy(30)]
+    _, G, n = named("smooth30_x10")
     title = "smooth30_x10, 8 digits: every mean and sd"
     yield Row(title, partial(spreads, G, n), partial(spreads_agree, G, n), 2)
     for name in "generic5_x1000", "generic5_x1000000":
