@@ -77,6 +77,10 @@ def _give_up() -> list[Value]:
     raise NotApplicable
 
 
+def _key(shifts: Vector) -> tuple[tuple[int, int], ...]:
+    return tuple(sorted(shifts.items()))
+
+
 class Passes:
     """Messages up and down the tree of steps, remembered by the changes that they include."""
 
@@ -96,8 +100,8 @@ class Passes:
             for child in step.children:
                 self._number[child], self._depth[child] = number, self._depth[step] + 1
                 number += sizes[child]
-        shifted = [tuple(sorted(s.items())) for query in network.queries for s, _ in query]
-        self._changes = {key: self._changes_of(dict(key)) for key in shifted}
+        shifted = (shifts for query in network.queries for shifts, _ in query)
+        self._changes = {_key(shifts): self._changes_of(shifts) for shifts in shifted}
         self._messages: dict[tuple[bool, Step, Changes], Scaled] = {}
         # Queries meet at one junction, or else each where it makes its deepest change.
         junctions: list[Step | None] = [None] * (len(self._changes) > 2)
@@ -112,7 +116,7 @@ class Passes:
 
     def _changes_of(self, shifts: Vector) -> Changes:
         by_step: dict[Step, list[tuple[int, int]]] = {}
-        for tally, shift in shifts.items():
+        for tally, shift in _key(shifts):
             if tally in self._closer:
                 by_step.setdefault(self._closer[tally], []).append((tally, shift))
         return tuple((step, tuple(pairs)) for step, pairs in by_step.items())
@@ -217,14 +221,9 @@ class Passes:
             answers = dict(self._answers())
             if any(isinstance(v, arb) and v.rel_accuracy_bits() < 16 for v in answers.values()):
                 raise NotApplicable("more bits cancelled than were allowed for")
+            scale = self.ring.scale
             return [
-                sum(
-                    (self.ring.scale(c) * answers[tuple(sorted(s.items()))] for s, c in query[1:]),
-                    self.ring.scale(query[0][1]) * answers[tuple(sorted(query[0][0].items()))],
-                )
-                * constant
-                if query
-                else fmpq(0)
+                sum((scale(c) * answers[_key(shifts)] for shifts, c in query), fmpq(0)) * constant
                 for query in self.network.queries
             ]
 
