@@ -1,20 +1,15 @@
-"""What is not a single row: the planner, thresholds, two cores, and growth with N."""
+"""What is not a single row: thresholds, two cores, and growth with N."""
 
 from functools import partial
 from random import Random
-from statistics import median
 from time import perf_counter
 
 import workloads
 from peers import exact_peers
-from rows_exact import close, count_for
+from rows_exact import close
 from timing import Seconds, measure
 
 import symbayes as sb
-from symbayes.engine.integral import Integral
-from symbayes.engine.planner import Job, proposals
-from symbayes.engine.request import Request
-from symbayes.models.carlson import carlson_integrand
 
 LONG_JOBS = {
     "generating function": (
@@ -26,29 +21,6 @@ LONG_JOBS = {
     "one-parameter recurrence": workloads.named("linkage_x45000"),
     "recurrence in the powers": workloads.named("generic3_x5500"),
 }
-
-
-def planner(seed):
-    """Run every plausible plan of fresh problems, and compare with the planner's choice."""
-    regrets, errors = [], []
-    for shape in workloads.SHAPES:
-        for repeat in range(3):
-            problem = count_for(f"{seed} {repeat}", shape, 0.05)
-            for core in Integral(carlson_integrand(*problem)).reduced.cores:
-                chosen = Job(core, [()], Request()).plan
-                if not 0.01 < chosen.seconds < 2:
-                    continue
-                rivals = [
-                    p for p in proposals(core, [()], Request()) if p.seconds < 15 * chosen.seconds
-                ]
-                times = [measure(plan.run, bool, 10).seconds or 10 for plan in (chosen, *rivals)]
-                regrets.append(times[0] / min(times))
-                errors.append(times[0] / chosen.seconds)
-    print(
-        f"planner, {len(regrets)} problems: {sum(r > 2 for r in regrets)} choices over twice the "
-        f"best (worst {max(regrets):.1f}); time / estimate from {min(errors):.2f} to "
-        f"{max(errors):.2f}, median {median(errors):.2f}"
-    )
 
 
 def thresholds(seed):
