@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -15,6 +16,11 @@ _WORTH_SENDING = 1.0
 
 def is_shared_out(seconds: float, request: Request) -> bool:
     return request.executor is not None and seconds >= _WORTH_SENDING
+
+
+def workers(request: Request) -> int:
+    """The standard pools and loky's keep their size. Any other is taken to match this machine."""
+    return max(2, getattr(request.executor, "_max_workers", None) or os.cpu_count() or 2)
 
 
 def elapsed(seconds: float, request: Request) -> float:

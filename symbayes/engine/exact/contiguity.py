@@ -1,40 +1,58 @@
-"""Dense linear forms, by a recurrence that raises one power at a time. The cost is linear in N.
+"""Linear forms, by a recurrence that raises one power at a time. The cost is linear in N.
 
 With k independent Gamma variables g, count the coordinates as forms too, and let
-U = exp(-sum g) prod l_i^a_i. The state is K_T = int U / prod_(i in T) l_i, for each set T of k - 1
+U = exp(-sum g) prod l_i^a_i. The state is K_T = int U / prod_(i in T) l_i, for sets T of k - 1
 forms. Write d_T(x) for the determinant of T's forms and x. Integration by parts along the line
 where T vanishes, and Cramer's rule, give the step that raises a_j:
 
     d_T(1) K'_T = (L Y)_T,  Y_T = d_T(l_j) K_T,
 
-where L is the Laplacian of the complete complex on the forms, weighted by the new powers a.
+where L is the Laplacian of the complex of independent forms, weighted by the new powers a. Only
+sets with d_T(l_j) nonzero take part, so zeros in the forms make the step shorter.
 
-Repeating rates and zeros make d_T(1) = 0 for some T. Parts again, with the field w times the line's
-direction for any form w, gives (1 + L) (d(w) K') = 0 in those rows. L is similar to a positive
+Repeating rates and zeros make d_T(1) = 0 for some T. Parts again, with the field l_j times the
+line's direction, gives (1 + L) Y = 0 in those rows, at the old powers. L is similar to a positive
 semidefinite matrix, so that system always has one solution.
+
+Each K_T is the mean of a polynomial of degree N + 1 in g. If no form has a negative entry, a step
+multiplies it by at most max l_j (b_+ + N + 1). That bound lets workers share the steps by moduli.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import combinations, count
-from math import comb, gcd
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from math import ceil, comb
+from random import Random
+from typing import Any, NamedTuple
 
-import numpy as np
-from flint import fmpq, fmpz, fmpz_mat
+from flint import fmpq, fmpz_mat
 
 from symbayes.engine import cost
 from symbayes.engine.closed import product
+from symbayes.engine.exact.arrangement import Arrangement
 from symbayes.engine.exact.forms import Forms
+from symbayes.engine.exact.moduli import by_moduli
+from symbayes.engine.exact.raising import Raising, split_by_pivot
 from symbayes.engine.exact.rings import Array, objects
 from symbayes.engine.integrand import Integrand, Product
+from symbayes.engine.parallel import elapsed, is_shared_out
 from symbayes.engine.plan import Plan
 from symbayes.engine.queries import MonomialQueries
 from symbayes.engine.request import Request, Value
 
+_METHOD = "recurrence in the powers"
 _MOST_STATES = 300_000
+# Numbers shorter than this cost mostly the call, which every worker would repeat.
+_SHORTEST_SHARED = 6000
+_ROUND_SECONDS = 0.5
+
+
+class _Phase(NamedTuple):
+    """What one step costs while one form is raised."""
+
+    fixed: float
+    per_bit: float
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
@@ -44,179 +62,113 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
     if forms is None:
         return
     wanted = MonomialQueries(queries)
-    share = _degenerate_share(forms)
     raises = len({forms.positions(each)[:-1] for each in wanted.monomials}) - 1
-    seconds, bits = 1e-4, 0.0
-    for phase, power in enumerate([*forms.powers, raises]):
-        size, steps = comb(k + min(phase + 1, m), k - 1), cost.real(power)
-        typical = bits + steps * forms.bits_per_count / 2 * (phase < m)
+    seconds, bits, size_bytes, phases = 1e-4, 0.0, 0.0, []
+    for done, power in enumerate(forms.powers):
+        size, steps = comb(k + done, k - 1), cost.real(power)
+        typical = bits + steps * forms.bits_per_count / 2
         bits += steps * forms.bits_per_count
-        solved = share * size
-        inner = size if solved or phase == m else comb(k + phase, k - 1)
-        each = 2e-5 + inner * (3 * phase + 9) * cost.add(1.5 * typical) * (2 if solved else 1)
-        each += solved**3 * 4e-8 + solved**2 * (2e-7 + cost.multiply(typical, 4 * solved))
-        setup = size * (k + phase + k * k / 3) * 1.2e-6
-        seconds += steps * each + setup * (min(k, raises) if phase == m else 1)
-    seconds += (2 + len(wanted.monomials)) * 2 * cost.gcd(bits)
-    size_bytes = cost.storage(states * (k + m + raises), bits) + cost.storage(
-        (share * states) ** 2, 500
-    )
+        # Sampling takes about a fiftieth of the time that the phase could.
+        samples = min(200, int(size * (steps * (done + 3) * cost.add(typical) + 1e-5) * 3e3 / k))
+        live, solved = (size * share for share in _shares(forms, done, samples))
+        calls = live * (3 * done * live / size + 10) + solved * (3 * done + solved + 9)
+        phase = _Phase(8e-6 + calls * 5e-8 + (solved > 0) * 2e-5 + solved**3 * 4e-8, calls * 6e-12)
+        phases.append(phase)
+        work = steps * (phase.fixed + phase.per_bit * typical)
+        is_shared = typical > _SHORTEST_SHARED and forms.is_nonnegative
+        seconds += 6e-5 + size * (k + done) * 1e-6 + (elapsed(work, request) if is_shared else work)
+        size_bytes = max(size_bytes, cost.storage(calls, bits) + cost.storage(size * solved, 500))
+    seconds += (raises > 0) * states * (k + m) * 1e-6 + raises * (1e-4 + states * 2e-6)
+    seconds += raises * states * cost.add(bits) + (2 + len(wanted.monomials)) * 2 * cost.gcd(bits)
     yield Plan(
-        "recurrence in the powers",
+        _METHOD,
         seconds,
-        size_bytes,
-        lambda: _run(forms, wanted, request),
-        f"{states} integrals at a time",
+        size_bytes + cost.storage(states * (4 + raises), bits),
+        lambda: _Run(forms, phases, seconds, request).values(wanted),
+        f"up to {states} integrals at a time",
     )
 
 
-def _determinant(rows: Sequence[Sequence[int]]) -> fmpz:
-    return fmpz_mat(list(rows)).det()
+def _shares(forms: Forms, done: int, samples: int) -> tuple[float, float]:
+    """Estimates of how many sets take part in raising the next form, and need the linear system."""
+    k, rng = len(forms.names), Random(done) if samples else None
+    vectors = [[int(i == j) for j in range(k)] for i in range(k)] + forms.columns[:done]
+    live = solved = 0
+    for _ in range(samples):
+        rows = rng.sample(vectors, k - 1)
+        if fmpz_mat([*rows, forms.columns[done]]).det():
+            live += 1
+            solved += fmpz_mat([*rows, [1] * k]).det() == 0
+    return (live + 1) / (samples + 1), solved / (samples + 1)
 
 
-def _vectors(forms: Forms) -> list[list[int]]:
-    k = len(forms.names)
-    return [[int(i == j) for j in range(k)] for i in range(k)] + forms.columns
-
-
-def _degenerate_share(forms: Forms) -> float:
-    """An estimate, from evenly spaced sets, of how many rows need the linear system."""
-    vectors, k = _vectors(forms), len(forms.names)
-    stride = 1 + comb(len(vectors), k - 1) // 24
-    sample = [rows for i, rows in enumerate(combinations(vectors, k - 1)) if i % stride == 0]
-    flat = [rows for rows in sample if _determinant([*rows, [1] * k]) == 0]
-    return sum(fmpz_mat(list(rows)).rank() == k - 1 for rows in flat) / len(sample)
-
-
-class _Complex:
-    """The sets T among the first forms, in an order that later complexes keep as their start."""
-
-    def __init__(self, vectors: list[list[int]]) -> None:
-        self.vectors, k = vectors, len(vectors[0])
-        self.sets = sorted(combinations(range(len(vectors)), k - 1), key=lambda s: s[::-1])
-        self.index = {each: i for i, each in enumerate(self.sets)}
-        faces, cofaces = [], [list[tuple[int, int, int]]() for _ in self.sets]
-        for number, larger in enumerate(combinations(range(len(vectors)), k)):
-            faces.append([self.index[larger[:i] + larger[i + 1 :]] for i in range(k)])
-            for i, face in enumerate(faces[-1]):
-                cofaces[face].append((number, larger[i], (-1) ** i))
-        self._faces = np.array(faces)
-        self._cofaces, self._added, self._signs = np.moveaxis(np.array(cofaces), 2, 0)
-        self._determinants: dict[tuple[int, ...], Array] = {}
-
-    def determinants(self, form: Sequence[int], earlier: _Complex | None = None) -> Array:
-        key = tuple(form)
-        if key not in self._determinants:
-            known = list(earlier._determinants.get(key, ())) if earlier else []
-            sets = self.sets[len(known) :]
-            known += [_determinant([*(self.vectors[i] for i in each), form]) for each in sets]
-            self._determinants[key] = objects(known)
-        return self._determinants[key]
-
-    def weights(self, powers: Sequence[int]) -> Array:
-        return objects([fmpz(power) for power in powers])[self._added] * self._signs
-
-    def laplacian(self, values: Array, weights: Array, rows: Any = slice(None)) -> Array:
-        terms = values[self._faces]
-        boundary = terms[:, ::2].sum(axis=1) - terms[:, 1::2].sum(axis=1)
-        return (boundary[self._cofaces[rows]] * weights[rows]).sum(axis=1)
-
-    @cached_property
-    def degenerate(self) -> tuple[Array, Array]:
-        """The independent sets with d_T(1) = 0, and d(w) for a form w that none of them spans."""
-        k = len(self.vectors[0])
-        flat = np.flatnonzero(self.determinants([1] * k) == 0)
-        ranks = [fmpz_mat([self.vectors[i] for i in self.sets[row]]).rank() for row in flat]
-        rows = flat[np.array(ranks, dtype=int) == k - 1]
-        if not len(rows):
-            return rows, rows
-        candidates = (self.determinants([base**i for i in range(k)]) for base in count(2))
-        return rows, next(each for each in candidates if each[rows].all())
-
-    @cached_property
-    def _couplings(self) -> list[tuple[int, int, int, int]]:
-        """The entries of L among degenerate sets: row, column, whose power, and sign."""
-        place = {int(row): i for i, row in enumerate(self.degenerate[0])}
-        return [
-            (i, place[face], int(added), int(sign) * (-1) ** position)
-            for row, i in place.items()
-            for larger, added, sign in zip(
-                self._cofaces[row], self._added[row], self._signs[row], strict=True
-            )
-            for position, face in enumerate(self._faces[larger].tolist())
-            if face in place
-        ]
-
-    def step(
-        self, state: Array, form: int, powers: Sequence[int], unit: int, divisor: int
-    ) -> Array:
-        """Raise one form. ``powers`` are the new ones, in which ``unit`` stands for 1."""
-        weights, pivots = self.weights(powers), self.determinants([1] * len(self.vectors[0]))
-        state = objects(state.tolist(), len(self.sets))
-        right = self.laplacian(state * self.determinants(self.vectors[form]), weights)
-        regular = pivots != 0
-        state[regular], state[~regular] = right[regular] // (pivots[regular] * divisor), 0
-        rows, along = self.degenerate
-        if len(rows):
-            system = [[unit * (i == j) for j in range(len(rows))] for i in range(len(rows))]
-            for i, j, added, sign in self._couplings:
-                system[i][j] += sign * powers[added]
-            known = self.laplacian(state * along, weights, rows)
-            inverse, common = fmpz_mat(system).inv().numer_denom()
-            solved = (inverse * fmpz_mat(len(rows), 1, known.tolist())).entries()
-            state[rows] = objects(solved) // (along[rows] * -common)
-        return state
-
-
-def _coprime_part(number: int, other: int) -> int:
-    while (shared := gcd(number, other)) > 1:
-        number //= shared
-    return number
-
-
-def _run(forms: Forms, wanted: MonomialQueries, request: Request) -> list[Value]:
+class _Run:
     """K is kept whole: times q for each unit of degree, and over most of each power's factorial."""
-    vectors, k, q = _vectors(forms), len(forms.names), forms.denominator
-    powers, ones = list(forms.numerators), [1] * k
-    current = _Complex(vectors[:k])
-    state = objects([fmpz(b) for b in reversed(powers)])
-    closed, kept, done = forms.normaliser(), [], 0
-    for form, power in enumerate(forms.powers, k):
-        earlier, current = current, _Complex(vectors[: form + 1])
-        pivots, along = earlier.determinants(ones), earlier.determinants(vectors[form])
-        current.determinants(ones, earlier)
-        current.determinants(vectors[form], earlier)
-        # Without degenerate sets, those that hold the new form are needed only at the end.
-        is_short = not len(earlier.degenerate[0])
-        weights, pivots = earlier.weights(powers), np.where(pivots == 0, 1, pivots)
-        for n in range(1, power + 1):
-            divisor = _coprime_part(max(n - 1, 1), q)
-            if divisor < n - 1:
-                kept.append((n - 1) // divisor)
-            if is_short and n < power:
-                lifted = state * along
-                state = (earlier.laplacian(lifted, weights) + lifted * (q * n)) // (
-                    pivots * divisor
-                )
+
+    def __init__(
+        self, forms: Forms, phases: list[_Phase], seconds: float, request: Request
+    ) -> None:
+        self.forms, self.phases, self.seconds, self.request = forms, phases, seconds, request
+        self.arrangement, self.powers = Arrangement(forms.columns), list(forms.numerators)
+        self.corners = [(1 << len(self.powers)) - 1 ^ 1 << i for i in range(len(self.powers))]
+
+    def values(self, wanted: MonomialQueries) -> list[Value]:
+        forms, q = self.forms, self.forms.denominator
+        asked = [forms.positions(each) for each in wanted.monomials]
+        # What is raised next, after each run of coordinates.
+        following: dict[tuple[int, ...], set[int]] = {(): set()}
+        for positions in asked:
+            for length in range(1, len(positions)):
+                following[positions[: length - 1]].add(positions[length - 1])
+                following.setdefault(positions[:length], set())
+        state: Mapping[int, Any] = dict(zip(self.corners, self.powers, strict=True))
+        closed, kept = forms.normaliser(), []
+        for done, power in enumerate(forms.powers):
+            form, is_last = len(self.powers), done + 1 == len(forms.powers)
+            outputs = self._needed(following[()] if is_last else {form + 1}, form + 1)
+            raising = Raising(self.arrangement, form, [*self.powers, 0], q, outputs, power > 1)
+            inner = self._repeat(raising, objects([state[each] for each in raising.sets]), done)
+            state = raising.last(inner, power)
+            self.powers.append(q * power)
+            closed.times_gamma(fmpq(power))
+            kept += [(n - 1) // raising.divisor(n) for n in range(2, power + 1) if q > 1]
+        closed.times_power(fmpq(q), fmpq(-sum(forms.powers)))
+        scale, states = closed.exact() / product(kept), {(): state}
+        for *earlier, form in list(following)[1:]:
+            powers = [a + q * earlier.count(i) for i, a in enumerate(self.powers)]
+            outputs = self._needed(following[*earlier, form], len(powers))
+            raising = Raising(self.arrangement, form, powers, q, outputs, False)
+            before = objects([states[tuple(earlier)][each] for each in raising.sets])
+            states[*earlier, form] = raising.last(before, 1)
+
+        def moment(positions: tuple[int, ...]) -> fmpq:
+            last = states[positions[:-1]]
+            value = sum(last[self.corners[i]] for i in positions[-1:] or range(len(self.corners)))
+            return fmpq(value, forms.raised_total(max(len(positions), 1))) * scale
+
+        return wanted.combine(list(map(moment, asked)))
+
+    def _needed(self, raised_next: set[int], present: int) -> list[int]:
+        sets = (split_by_pivot(self.arrangement, form, present)[0] for form in raised_next)
+        return self.corners + [each for some in sets for each in some]
+
+    def _repeat(self, raising: Raising, state: Array, done: int) -> Array:
+        """All steps but the last, in rounds. Each round's moduli are as long as it needs."""
+        forms, phase, first = self.forms, self.phases[done], 1
+        power, earlier = forms.powers[done], sum(forms.powers[:done])
+        may_share = forms.is_nonnegative and is_shared_out(self.seconds, self.request)
+        while first < power:
+            bits = max(each.bit_length() for each in state)
+            steps = ceil(_ROUND_SECONDS / (phase.fixed + phase.per_bit * bits))
+            counts = range(first, min(power, first + min(steps, max(64, (earlier + first) // 16))))
+            advance = partial(raising.advance, counts=counts)
+            if may_share and bits > _SHORTEST_SHARED:
+                largest, total = max(forms.columns[done]), sum(self.powers)
+                growth = product([largest * (total + forms.denominator * n) for n in counts])
+                bits += (growth // product(list(map(raising.divisor, counts))) + 1).bit_length()
+                state = by_moduli(advance, state, bits, self.seconds, self.request)
             else:
-                state = current.step(state, form, [*powers, q * n], q, divisor)
-            if n % 64 == 0 or len(state) > 1000:
-                request.report("recurrence in the powers", (done + n) / sum(forms.powers))
-        powers.append(q * power)
-        done += power
-        closed.times_gamma(fmpq(power))
-    closed.times_power(fmpq(q), fmpq(-done))
-    scale = closed.exact() / product(kept)
-    corners = [current.index[tuple(j for j in range(k) if j != i)] for i in range(k)]
-    states: dict[tuple[int, ...], Array] = {(): state}
-
-    def moment(positions: tuple[int, ...]) -> fmpq:
-        for length in range(1, len(positions)):
-            if (prefix := positions[:length]) not in states:
-                raised = [a + q * prefix.count(i) for i, a in enumerate(powers)]
-                states[prefix] = current.step(states[prefix[:-1]], prefix[-1], raised, q, 1)
-        last = states[positions[:-1]]
-        value = last[corners[positions[-1]]] if positions else last[corners].sum()
-        return fmpq(value, forms.raised_total(max(len(positions), 1))) * scale
-
-    return wanted.combine([moment(forms.positions(each)) for each in wanted.monomials])
+                state = advance(state)
+            first = counts.stop
+            self.request.report(_METHOD, (earlier + first) / sum(forms.powers))
+        return state

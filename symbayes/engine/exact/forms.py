@@ -51,6 +51,10 @@ class Forms:
         prior = log2(1 + sum(self.numerators) / self.denominator / cost.real(sum(self.powers)))
         return log2(height * len(self.columns) + 1) + 2 * log2(self.denominator) + prior
 
+    @property
+    def is_nonnegative(self) -> bool:
+        return min(map(min, self.columns)) >= 0
+
     def positions(self, monomial: Monomial) -> tuple[int, ...]:
         """Each variable's position, as often as its exponent."""
         return tuple(self.names.index(name) for name, e in monomial for _ in range(e))
