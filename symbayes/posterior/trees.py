@@ -6,29 +6,38 @@ A row's private columns share its slack as a Dirichlet does, so only shared colu
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from flint import arb, arb_mat, ctx, fmpq
 
-from symbayes.engine.integral import Integral, ratio
+from symbayes.engine.integral import Integral, PlannedWork, ratio
 from symbayes.engine.integrand import Integrand, Product
-from symbayes.engine.plan import NotApplicable
+from symbayes.engine.plan import NotApplicable, Plan
 from symbayes.engine.planner import check_budget
 from symbayes.engine.proven.spreads import SpreadRequest
-from symbayes.engine.request import Request
+from symbayes.engine.request import Request, Value
+from symbayes.errors import TooExpensiveError
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.polynomial import Monomial, Polynomial
-from symbayes.posterior.specification import Part
+from symbayes.posterior.specification import Part, Specification
 
 if TYPE_CHECKING:
     from symbayes.engine.proven.interior import Node, Powers
+
+_Finish: TypeAlias = "Callable[[Mapping[tuple[int, Powers], arb]], list[Value]]"
 
 # The box is chosen in doubles.
 _LARGEST = 1e18
 # Logs of the kernels are as large as the counts, and their rounding adds up along a chain.
 _GUARD_BITS = 128
+# A plan this quick needs no rival: a chart's or, with more axes than this, a tree's.
+_QUICK_SECONDS = 0.2
+_LONG = 12
+# Planning a chain in its chart takes about this long, times the cube of its axes.
+_PLANNING_SECONDS = 3e-6
 
 
 class Forest:
@@ -115,10 +124,10 @@ class Forest:
             left[t] += ((k, e),)
         return closed, left
 
-    def integrals(
-        self, wanted: Mapping[int, Collection[Powers]], request: Request
-    ) -> dict[tuple[int, Powers], arb]:
-        """All trees are priced before any is summed."""
+    def plan(
+        self, wanted: Mapping[int, Collection[Powers]], finish: _Finish, request: Request
+    ) -> Plan:
+        """``finish`` gets each tree's integrals, that of the empty monomial among them."""
         from symbayes.engine.proven.interior import Box
 
         boxes = {}
@@ -129,24 +138,35 @@ class Forest:
             if isinstance(request, SpreadRequest):
                 bits += int(sum(float(node.power) for node in self.trees[t])).bit_length()
             boxes[t] = Box(self.trees[t], list(dict.fromkeys([(), *monomials])), bits)
-        plans = {t: box.schedule(request) for t, box in boxes.items()}
-        check_budget(sum(seconds for _, seconds in plans.values()), 0, request)
-        return {
-            (t, monomial): value
-            for t, box in boxes.items()
-            for monomial, value in zip(
-                box.monomials, box.integrals(plans[t][0], request), strict=True
-            )
-        }
+        schedules = {t: box.schedule(request) for t, box in boxes.items()}
+        seconds = sum(each[1] for each in schedules.values())
+        size = max((each[2] for each in schedules.values()), default=0)
+        precision = ctx.prec
 
-    def mass(self, request: Request) -> arb:
-        """Under the measure prod delta(sum c x - 1) dx."""
+        def run() -> list[Value]:
+            check_budget(seconds, size, request)
+            found: dict[tuple[int, Powers], arb] = {}
+            with ctx.workprec(precision):
+                for t, box in boxes.items():
+                    values = box.integrals(schedules[t][0], request)
+                    found.update(zip(((t, m) for m in box.monomials), values, strict=True))
+                return finish(found)
+
+        sizes = [axis.size for box in boxes.values() for axis in box.axes]
+        detail = f"{len(sizes)} axes of up to {max(sizes, default=0)} nodes"
+        return Plan("midpoint rules on a tree", seconds, size, run, detail)
+
+    def mass(self, request: Request, weight: Callable[[], arb] = lambda: arb(1)) -> Plan:
+        """Under the measure prod delta(sum c x - 1) dx, times a weight."""
         logs = arb(0)
         for row, b in zip(self.rows, self.private, strict=True):
             logs += sum(b[v].lgamma() - b[v] * row[v].log() for v in b)
             logs -= sum(b.values(), arb(0)).lgamma()
-        masses = self.integrals(dict.fromkeys(range(len(self.trees)), ()), request)
-        return prod(masses.values(), start=logs.exp())
+        return self.plan(
+            dict.fromkeys(range(len(self.trees)), ()),
+            lambda found: [prod(found.values(), start=logs.exp() * weight())],
+            request,
+        )
 
     def scale(self, prior: Integrand, variables: Mapping[str, Polynomial]) -> arb:
         """The prior's density in that measure over its density in a chart.
@@ -156,8 +176,6 @@ class Forest:
         solved = {next(iter(b)): row for row, b in zip(self.rows, self.private, strict=True)}
         free = [name for name in self.homes if name not in solved]
         moves = [(v, next(iter(block))) for block in prior.blocks for v in list(block)[1:]]
-        if len(moves) != len(free):
-            raise NotApplicable
         u = {v: arb(fmpq(1, len(block))) for block in prior.blocks for v in block}
 
         def at(f: Polynomial) -> arb:
@@ -178,27 +196,76 @@ def _precision(request: Request) -> Any:
     return ctx.workprec(max(ctx.prec, (request.bits or 0) + _GUARD_BITS))
 
 
-def moments(part: Part, monomials: Collection[Monomial], request: Request) -> dict[Monomial, arb]:
+def plan_moments(part: Part, monomials: Collection[Monomial], request: Request) -> Plan:
     with _precision(request):
         forest = Forest(part)
-        splits = {monomial: forest.split(monomial) for monomial in monomials}
+        splits = list(map(forest.split, monomials))
         wanted = defaultdict(list)
-        for _, left in splits.values():
+        for _, left in splits:
             for t, powers in left.items():
                 wanted[t].append(powers)
-        found = forest.integrals(wanted, request)
-        return {
-            monomial: prod((found[t, p] / found[t, ()] for t, p in left.items()), start=closed)
-            for monomial, (closed, left) in splits.items()
-        }
+
+        def finish(found: Mapping[tuple[int, Powers], arb]) -> list[Value]:
+            return [
+                prod((found[t, p] / found[t, ()] for t, p in left.items()), start=closed)
+                for closed, left in splits
+            ]
+
+        return forest.plan(wanted, finish, request)
+
+
+def plan_constant(
+    part: Part, prior: Integral, variables: Mapping[str, Polynomial], request: Request
+) -> Plan:
+    """The prior expectation of the likelihood, if one chart's integral is the whole prior."""
+
+    def weight() -> arb:
+        charted = ratio([prior], [Integral(Integrand((), ()))], request)
+        return 1 / forest.scale(prior.integrand, variables) / to_ball(charted)
+
+    with _precision(request):
+        forest = Forest(part)
+        if prior.integrand.dimension != len(forest.homes) - len(forest.rows):
+            raise NotApplicable
+        return forest.mass(request, weight)
+
+
+def is_quicker(
+    plan: Plan, axes: float, charted: Callable[[Request], Sequence[PlannedWork]], request: Request
+) -> bool:
+    """Than the work in a chart of so many axes, which is planned only if that can pay."""
+    fits = plan.fits(request.budget)
+    if fits and axes > _LONG and plan.seconds < max(_QUICK_SECONDS, _PLANNING_SECONDS * axes**3):
+        return True
+    try:
+        rivals = [each.job.plan for each in charted(replace(request, to_beat=plan.seconds))]
+    except TooExpensiveError:
+        return True
+    seconds = sum(rival.seconds for rival in rivals)
+    if seconds > request.budget.seconds or not all(r.fits(request.budget) for r in rivals):
+        return fits or plan.seconds < seconds
+    return fits and max(plan.seconds, _QUICK_SECONDS) < seconds
+
+
+def moments(part: Part, monomials: Collection[Monomial], request: Request) -> dict[Monomial, Value]:
+    """NotApplicable also if the part's chart is quicker."""
+    from symbayes.posterior.distribution import Distribution
+
+    def charted(request: Request) -> list[PlannedWork]:
+        wanted = Polynomial(dict.fromkeys(monomials, fmpq(1)))
+        return Distribution(Specification([part])).jobs([wanted], request)
+
+    plan = plan_moments(part, monomials, request)
+    axes = len(part.space().constraints) - 1
+    if plan.seconds > _QUICK_SECONDS and not is_quicker(plan, axes, charted, request):
+        raise NotApplicable
+    return dict(zip(monomials, plan.run(), strict=True))
 
 
 def constant(
     part: Part, prior: Integral, variables: Mapping[str, Polynomial], request: Request
-) -> arb:
-    """The prior expectation of the likelihood, if one chart's integral is the whole prior."""
-    with _precision(request):
-        forest = Forest(part)
-        mass = forest.mass(request)
-        charted = ratio([prior], [Integral(Integrand((), ()))], request)
-        return mass / forest.scale(prior.integrand, variables) / to_ball(charted)
+) -> Value:
+    plan = plan_constant(part, prior, variables, request)
+    if not plan.fits(request.budget):
+        raise NotApplicable
+    return plan.run()[0]

@@ -49,21 +49,31 @@ def monomial(*columns):
     return tuple(sorted((f"lambda_{j + 1}", columns.count(j)) for j in set(columns)))
 
 
-def assert_agrees_with_rho(Z, counts, rng, **options):
+def moments(part, monomials, request):
+    return dict(zip(monomials, trees.plan_moments(part, monomials, request).run(), strict=True))
+
+
+def mass(part, bits):
+    with ctx.workprec(bits + 128):
+        return trees.Forest(part).mass(Request(bits)).run()[0]
+
+
+def assert_agrees_with_rho(Z, counts, rng, sharp=36, aims=(4, 16, 36), **options):
     distribution, part = lambda_of(Z, counts, **options)
     columns = range(len(counts))
     monomials = [*map(monomial, columns), *(monomial(*rng.choices(columns, k=k)) for k in (2, 3))]
     monomials.append(monomial(0, 1, 1))
-    sharp = Request(36)
+    sharp = Request(sharp)
     (piece,) = distribution.pieces(part)
     values = piece.integral.moments(list(map(piece.product, monomials)), sharp)
     known = dict(zip(monomials, values, strict=True))
-    prior = [piece.integral for piece in distribution.prior_pieces(part)]
-    constant = to_ball(ratio(distribution.integrals(part), prior, sharp))
-    for bits in 4, 16, 36:
-        found = trees.moments(part, monomials, Request(bits))
+    (prior,) = distribution.prior_pieces(part)
+    constant = to_ball(ratio(distribution.integrals(part), [prior.integral], sharp))
+    for bits in aims:
+        found = moments(part, monomials, Request(bits))
         pairs = [(found[m], to_ball(known[m])) for m in monomials]
-        pairs.append((distribution._tree_constant(part, Request(bits)), constant))
+        plan = trees.plan_constant(part, prior.integral, prior.variables, Request(bits))
+        pairs.append((plan.run()[0], constant))
         for value, expected in pairs:
             assert value.overlaps(expected)
             assert value.rel_accuracy_bits() >= bits
@@ -88,7 +98,15 @@ def test_shuffled_trees_agree_with_rho(seed):
     assert_agrees_with_rho(*random_tree(rng, 3 + seed % 2, 10 ** rng.randint(4, 7)), rng)
 
 
-@pytest.mark.parametrize("scale", [10**3, 10**6, 10**9])
+@pytest.mark.parametrize("seed", range(6))
+def test_boxes_that_leave_the_polytope_agree_with_exact_values(seed):
+    rng = random.Random(seed)
+    Z, counts = random_tree(rng, 2 + seed % 3, 1)
+    counts = [rng.choice([15, 20, 40, 90]) for _ in counts]
+    assert_agrees_with_rho(Z, counts, rng, sharp=None, aims=(4, 24))
+
+
+@pytest.mark.parametrize("scale", [30, 10**3, 10**6, 10**9])
 @pytest.mark.parametrize("bits", [3, 30, 150])
 @pytest.mark.parametrize("c", [sympy.Rational(2, 5), sympy.sqrt(2) / 2])
 def test_two_stars_have_beta_laws(scale, bits, c):
@@ -101,11 +119,10 @@ def test_two_stars_have_beta_laws(scale, bits, c):
     likelihood = tuple(zip(variables.values(), counts, strict=True))
     part = Part("lambda", (), lambda: Space(rows, (), variables), likelihood)
     query = monomial(0, 0, 2, 5)
-    found = trees.moments(part, [query], Request(bits))[query]
-    with ctx.workprec(bits + 128):
-        constant = trees.Forest(part).mass(Request(bits))
+    found = moments(part, [query], Request(bits))[query]
+    constant = mass(part, bits)
 
-    def mass(r):
+    def closed(r):
         def beta(a, b):
             return arb(a + 1).gamma() * arb(b + 1).gamma() / arb(a + b + 2).gamma()
 
@@ -114,8 +131,8 @@ def test_two_stars_have_beta_laws(scale, bits, c):
 
     with ctx.workprec(400):
         raised = [n + e for n, e in zip(counts, (2, 0, 1, 0, 0, 1, 0), strict=True)]
-        assert found.contains(mass(raised) / mass(counts))
-        assert constant.contains(mass(counts))
+        assert found.contains(closed(raised) / closed(counts))
+        assert constant.contains(closed(counts))
     assert min(found.rel_accuracy_bits(), constant.rel_accuracy_bits()) >= bits
 
 
@@ -123,12 +140,43 @@ def test_two_stars_have_beta_laws(scale, bits, c):
 def test_each_bound_covers_a_poor_choice(monkeypatch, step, nats):
     _, part = lambda_of(*chain(3, 1000))
     with ctx.workprec(200):
-        sharp = trees.Forest(part).mass(Request(60))
+        sharp = mass(part, 60)
         choose = getattr(Box, step)
         monkeypatch.setattr(Box, step, lambda box, _: choose(box, nats))
-        poor = trees.Forest(part).mass(Request(60))
+        poor = mass(part, 60)
         assert poor.contains(sharp)
         assert abs(poor.mid() / sharp - 1) > 1e-9
+
+
+def test_the_bound_covers_a_row_that_is_cut_too_soon(monkeypatch):
+    """The slack's square has a kink at zero, which the steps are then too long for."""
+    _, part = lambda_of([[1, 1, 0], [0, F(1, 2), 1]], [2, 30, 30])
+    cut = Box._cut
+
+    def too_soon(box, nats):
+        cut(box, nats)
+        for row in box.rows:
+            row.low = row.centre.mid() / 2
+
+    monkeypatch.setattr(Box, "_cut", too_soon)
+    poor, x = mass(part, 60), sympy.Symbol("x")
+    exact = sympy.Poly((1 - x) ** 2 * x**30 * (1 - x / 2) ** 30).integrate()(1)
+    assert poor.contains(to_ball(exact))
+    assert abs(poor.mid() / to_ball(exact) - 1) > 1e-9
+
+
+def test_a_small_power_is_harmless_on_a_slack_that_stays_far_from_zero():
+    counts = [2, 10**4, 10**7]
+    _, part = lambda_of([[1, 1, 0], [0, F(1, 2), 1]], counts)
+    (found,) = moments(part, [monomial(1)], Request(30)).values()
+
+    def weighted(k):
+        # Half of lambda_2 is Beta(10^4 + 1, 10^7 + 1), but for the factor (1 - lambda_2)^2.
+        raw = [2**j * sympy.rf(10**4 + 1, j) / sympy.rf(10**7 + 10**4 + 2, j) for j in range(4)]
+        return raw[k] - 2 * raw[k + 1] + raw[k + 2]
+
+    assert found.contains(to_ball(weighted(1) / weighted(0)))
+    assert found.rel_accuracy_bits() >= 30
 
 
 def forward_and_back(counts, centres, sds):
@@ -142,7 +190,9 @@ def forward_and_back(counts, centres, sds):
     halves = [counts[2 * k + 2] * np.log(x) / 2 for k, x in enumerate(xs)]
     rows = [
         kernel(
-            counts[2 * k + 3] * np.log(1 - x[:, None] / 2 - y) + halves[k][:, None] + halves[k + 1]
+            counts[2 * k + 3] * np.log(np.maximum(1 - x[:, None] / 2 - y, 1e-300))
+            + halves[k][:, None]
+            + halves[k + 1]
         )
         for k, (x, y) in enumerate(pairwise(xs))
     ]
@@ -156,9 +206,9 @@ def forward_and_back(counts, centres, sds):
         yield mean, np.average((x - mean) ** 2, weights=a * b) ** 0.5
 
 
-@pytest.mark.parametrize("rows", [6, 20])
-def test_a_long_chain_has_digits(rows):
-    Z, counts = chain(rows, 1000)
+@pytest.mark.parametrize(("rows", "scale"), [(6, 1000), (20, 1000), (20, 100)])
+def test_a_long_chain_has_digits(rows, scale):
+    Z, counts = chain(rows, scale)
     posterior = sb.FixedRatioModel(Z).posterior(counts)
     shared = [f"lambda_{j}" for j in range(3, 2 * rows, 2)]
     means, sds = (list(map(float, f(shared, digits=10))) for f in (posterior.mean, posterior.sd))
@@ -189,16 +239,30 @@ def test_the_constant_grows_by_the_mean_of_a_cell():
 @pytest.mark.parametrize(
     ("Z", "counts"),
     [
-        chain(4, 2),
+        (chain(3, 1)[0], [1000, 1000, 1, 1000, 1000, 1000, 1000]),
         (chain(3, 1)[0], [1000, 1000, 0, 1000, 1000, 1000, 1000]),
         ([[1, 1, 0, 1, 0, 0], [0, 1, 1, 0, 1, 0], [1, 0, 1, 0, 0, 1]], [10**5] * 6),
         ([[1, 1, 0, 0], [0, F(1, 2), 1, 0], [0, 0, F(1, 2), 1]], [10**5] * 4),
     ],
-    ids=["small counts", "an empty shared column", "a cycle", "a row with no column of its own"],
+    ids=[
+        "one count in a shared column",
+        "an empty shared column",
+        "a cycle",
+        "a row with no column of its own",
+    ],
 )
 def test_other_shapes_are_left_alone(Z, counts):
     with pytest.raises(NotApplicable):
-        trees.moments(lambda_of(Z, counts)[1], [monomial(1)], Request(30))
+        moments(lambda_of(Z, counts)[1], [monomial(1)], Request(30))
+
+
+@pytest.mark.parametrize(("scale", "by_tree"), [(3, False), (30, True)])
+def test_the_quicker_route_is_taken(scale, by_tree):
+    Z, counts = chain(20, scale)
+    tasks = set()
+    posterior = sb.FixedRatioModel(Z).posterior(counts, progress=lambda task, _: tasks.add(task))
+    posterior.mean("lambda_41", digits=8)
+    assert ("a tree in lambda" in tasks) == by_tree
 
 
 def test_rho_is_still_refused():
@@ -210,4 +274,4 @@ def test_rho_is_still_refused():
 @pytest.mark.parametrize("budget", [Budget(seconds=1e-4), Budget(bytes=1e4)])
 def test_the_budget_is_kept(budget):
     with pytest.raises(sb.TooExpensiveError):
-        trees.moments(lambda_of(*chain(20, 1000))[1], [monomial(9)], Request(30, budget))
+        moments(lambda_of(*chain(20, 1000))[1], [monomial(9)], Request(30, budget))

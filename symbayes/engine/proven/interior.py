@@ -1,4 +1,4 @@
-"""Powers of coordinates and slacks on a tree, summed over a box inside their polytope.
+"""Powers of coordinates and slacks on a tree, summed over a box around their mode.
 
 The integrand is prod x_j^a_j prod s_i^a_i, with s_i = 1 - sum c_ij x_j. Axes x_j and rows s_i are
 the nodes of a tree. The argument is in docs/proven-digits.md, under "Trees in lambda".
@@ -6,17 +6,15 @@ the nodes of a tree. The argument is in docs/proven-digits.md, under "Trees in l
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from math import ceil, log, pi, prod, sqrt
+from math import ceil, expm1, inf, log, pi, prod, sqrt
 from typing import TypeAlias
 
 import numpy as np
 from flint import arb, arb_poly, ctx
 
 from symbayes.engine.plan import NotApplicable
-from symbayes.engine.planner import check_budget
 from symbayes.engine.request import Request
 
 Powers: TypeAlias = tuple[tuple[int, int], ...]
@@ -25,6 +23,9 @@ _Message: TypeAlias = tuple[int, int | None, Powers]
 """The sum over all that lies behind a node, as its neighbour sees it. With None, over the tree."""
 
 _MOST_SCALINGS = 20_000
+_MOST_NODES = 10**9
+# Past the budget, pricing is given up after this many messages.
+_MOST_PRICED = 10_000
 _SECONDS_PER_ENTRY = 3e-6
 _BYTES_PER_ENTRY = 200
 
@@ -39,6 +40,7 @@ class Node:
     links: dict[int, arb]
     rate: arb = field(default_factory=arb)
     low: arb = field(default_factory=arb)
+    """Where an axis begins. For a row, the least slack at which the rule's bound is used."""
     high: arb = field(default_factory=arb)
     step: arb = field(default_factory=arb)
     size: int = 0
@@ -46,7 +48,18 @@ class Node:
     """For a row: how many of its steps the slack falls by, with one step of each axis."""
 
     def kernel(self, x: arb) -> arb:
-        return (self.power * x.log() - self.rate * x).exp()
+        """Zero outside the polytope."""
+        if x > 0:
+            return (self.power * x.log() - self.rate * x).exp()
+        return arb(0).union(x.upper() ** self.power) if x.upper() > 0 else arb(0)
+
+    def below(self, nats: float) -> arb:
+        """About where the kernel has fallen so far, on the side of zero."""
+        reach = nats / float(self.power)
+        u = -sqrt(2 * reach) - reach
+        for _ in range(4):
+            u -= 1 - (u + reach) / expm1(u)
+        return (self.centre * arb(u).exp()).mid()
 
     @property
     def centre(self) -> arb:
@@ -69,6 +82,7 @@ class Box:
         nats = bits * log(2) + log(len(nodes)) + 4
         self._cut(nats)
         self._space(nats)
+        self.relative, self.absolute = self._errors()
 
     def _tilt(self) -> None:
         """Rates that centre every kernel at the mode. The bounds hold for any positive rates."""
@@ -90,35 +104,46 @@ class Box:
         for axis in self.axes:
             axis.rate = sum((c * self.nodes[i].rate for i, c in axis.links.items()), arb(0))
 
-    def _curvature(self, axis: Node, at: str, raised: int = 0) -> arb:
+    def _curvature(self, axis: Node, at: Callable[[Node], arb], raised: int = 0) -> arb:
         forms = [(axis, arb(1)), *((self.nodes[i], c) for i, c in axis.links.items())]
-        return sum(((n.power + raised) * (c / getattr(n, at)) ** 2 for n, c in forms), arb(0))
+        return sum(((n.power + raised) * (c / at(n)) ** 2 for n, c in forms), arb(0))
 
     def _largest(self, node: Node) -> arb:
         """A bound on the whole polytope."""
         return arb(1) if node.is_row else 1 / max(node.links.values(), key=float)
 
-    def _cut(self, nats: float) -> None:
+    def _cut(self, wanted: float) -> None:
+        nats = wanted
         # The envelope is wider than the integrand, and a query's largest value exceeds its mean.
         for axis in self.axes:
-            narrowing = self._curvature(axis, "centre") * axis.centre**2 / axis.power
+            narrowing = self._curvature(axis, lambda n: n.centre) * axis.centre**2 / axis.power
             nats += log(sqrt(float(narrowing)) + 0.3)
         nats += self.degree * max(float((self._largest(n) / n.centre).log()) for n in self.nodes)
+
+        def fall(node: Node) -> float:
+            """Spacing moves a cut by up to a step, over which the kernel rises this much."""
+            return nats + pi * sqrt(2 * min(float(node.power), 2 * nats) / wanted)
+
         for axis in self.axes:
-            reach = nats / float(axis.power)
-            axis.low = (axis.centre * (1 - sqrt(2 * reach))).mid()
+            reach = fall(axis) / float(axis.power)
+            axis.low = axis.below(nats)
             axis.high = (axis.centre * (1 + sqrt(2 * reach) + reach)).mid()
         for row in self.rows:
-            row.low = 1 - sum(c * self.nodes[j].high for j, c in row.links.items())
-        self._require_inside()
+            row.low = row.below(fall(row))
 
-    def _require_inside(self) -> None:
-        if not all(node.low > 0 for node in self.nodes):
-            raise NotApplicable
+    def _corner(self, row: Node) -> arb:
+        """The least slack in the box."""
+        return 1 - sum(c * self.nodes[j].high for j, c in row.links.items())
+
+    def _least(self, node: Node) -> arb:
+        return node.low.max(self._corner(node)) if node.is_row else node.low
 
     def _space(self, nats: float) -> None:
         def longest(axis: Node) -> arb:
-            return arb(pi * sqrt(2 / nats / float(self._curvature(axis, "low", self.degree))))
+            step = (pi * (2 / nats / self._curvature(axis, self._least, self.degree)).sqrt()).mid()
+            if not axis.high - axis.low < _MOST_NODES * step:
+                raise NotApplicable
+            return step
 
         self.axes[0].step = longest(self.axes[0])
         for row in self.rows:
@@ -133,15 +158,15 @@ class Box:
                 row.strides[j] = int(float(length / row.step))
                 self.nodes[j].step = row.strides[j] * row.step / row.links[j]
         for axis in self.axes:
-            axis.size = ceil(float((axis.high - axis.low) / axis.step))
-            axis.low = axis.high - axis.size * axis.step
+            axis.size = max(1, int(float((axis.high - axis.low) / axis.step)))
+            axis.high = axis.low + axis.size * axis.step
         for row in self.rows:
             row.size = 1 + sum(k * (self.nodes[j].size - 1) for j, k in row.strides.items())
-        self._require_inside()
 
     def _points(self, node: Node) -> list[arb]:
         """Ascending. A slack is least where every axis is at its last point."""
-        first = node.low + (sum(node.strides.values()) if node.is_row else 1) * node.step / 2
+        start = self._corner(node) if node.is_row else node.low
+        first = start + (sum(node.strides.values()) if node.is_row else 1) * node.step / 2
         return [first + k * node.step for k in range(node.size)]
 
     def _inputs(self, message: _Message) -> Iterator[_Message]:
@@ -153,8 +178,8 @@ class Box:
             top = other if is_child else k
             yield other, k, tuple(p for p in powers if (top <= p[0] <= self.last[top]) == is_child)
 
-    def schedule(self, request: Request) -> tuple[list[_Message], float]:
-        """Every message after those it needs, and their seconds. Refuses if past the budget."""
+    def schedule(self, request: Request) -> tuple[list[_Message], float, float]:
+        """Every message after those it needs, with seconds and bytes as in ``describe_cost``."""
         order: dict[_Message, None] = {}
         scale = max(1.0, ctx.prec / 192)
         work = entries = 2.0 * sum(node.size for node in self.nodes)
@@ -169,8 +194,9 @@ class Box:
                 work += node.size * len(node.links) * (1 if node.is_row else 0.2)
                 entries += 1 if message[1] is None else min(node.size, self.nodes[message[1]].size)
                 seconds = work * _SECONDS_PER_ENTRY * scale**1.5
-                check_budget(seconds, entries * _BYTES_PER_ENTRY * scale, request)
-        return list(order), seconds
+                if seconds > request.budget.seconds and len(order) > _MOST_PRICED:
+                    return [], seconds, inf
+        return list(order), seconds, entries * _BYTES_PER_ENTRY * scale
 
     def integrals(self, order: Sequence[_Message], request: Request) -> list[arb]:
         """For each monomial, an enclosure of the integral over the whole polytope."""
@@ -210,27 +236,30 @@ class Box:
         stride = row.strides[target]
         return [product[row.size - 1 - stride * n] for n in range(self.nodes[target].size)]
 
-    @cached_property
     def _errors(self) -> tuple[arb, arb]:
-        """The rules' relative error, and a bound on the edge terms and the mass outside."""
+        """The rules' relative error, and a bound on the edge terms and on all past the cuts."""
         growth, share = arb(1), arb(0)
         envelope = prod((row.kernel(row.centre) for row in self.rows), start=arb(1))
         for axis in self.axes:
             a, rate, h = axis.power, axis.rate, axis.step
-            q = (-2 * (arb.pi() / h) ** 2 / self._curvature(axis, "low", self.degree)).exp()
+            q = (-2 * (arb.pi() / h) ** 2 / self._curvature(axis, self._least, self.degree)).exp()
             ends = (axis.low, a / axis.low - rate), (axis.high, rate - a / axis.high)
             if not (q < 1 and all(slope > 0 for _, slope in ends)):
                 raise NotApplicable
             growth *= 1 + 2 * q / (1 - q * q)
             whole = ((a + 1).lgamma() - (a + 1) * rate.log()).exp() + h * axis.kernel(axis.centre)
             share += sum(axis.kernel(x) * (h + 1 / slope) for x, slope in ends) / whole
+            for i, c in axis.links.items():
+                row = self.nodes[i]
+                if not self._corner(row) > row.low:
+                    near = row.centre.min(row.low + c * h)
+                    share += 2 * row.kernel(near) / row.kernel(row.centre)
             envelope *= whole
         return growth - 1, growth * share * envelope
 
     def _enclose(self, total: arb, monomial: Powers) -> arb:
-        relative, absolute = self._errors
-        absolute *= prod(self._largest(self.nodes[k]) ** e for k, e in monomial)
-        return (total + arb(0, absolute.upper())) / arb(1, relative.upper())
+        absolute = self.absolute * prod(self._largest(self.nodes[k]) ** e for k, e in monomial)
+        return (total + arb(0, absolute.upper())) / arb(1, self.relative.upper())
 
 
 def _total(monomial: Powers) -> _Message:
