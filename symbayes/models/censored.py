@@ -114,7 +114,8 @@ class CensoredModel(Experiment):
         for given, value in self._pairs(counts):
             key = self._key(given)
             count = read_count(value, f"counts, {label_text(given)}")
-            if count != 0 and not self.prior.filtered(self.form(key)):
+            possible = isinstance(key, frozenset) and self.prior.filter is None
+            if count != 0 and not possible and not self.prior.filtered(self.form(key)):
                 raise InputError(
                     f"counts, {label_text(given)}: this has probability zero whatever theta is; "
                     "check its column of H and its rows of G"

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -18,7 +19,6 @@ from symbayes.numbers.scalars import Scalar, is_negative, read_number
 from symbayes.numbers.text import did_you_mean, quoted
 
 _ZERO = fmpq(0)
-_QUICK_ZEROS = frozenset({int, float, Fraction})
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class Table:
 
 
 def label_text(label: Any) -> str:
+    if type(label) in (str, int):
+        return str(label)
     if isinstance(label, tuple):
         return ", ".join(map(label_text, label))
     if isinstance(label, frozenset):
@@ -78,7 +80,7 @@ class Labels:
         return positions
 
     def get(self, label: Any) -> int | None:
-        position = self._exact.get(label_text(label))
+        position = self._exact.get(label if type(label) is str else label_text(label))
         return self._loose.get(loose(label)) if position is None else position
 
     def find(self, label: Any, where: str = "") -> int:
@@ -139,8 +141,9 @@ def read_matrix(value: Any, name: str, row_prefix: str = "", column_prefix: str 
     if not rows or not width:
         raise InputError(f"{name} is empty: give it at least one row and one column")
     if not isinstance(value, Table):
+        known: dict[int, fmpq] = {}
         rows = [
-            _read_row(row, f"{name}, row {label}", table_columns)
+            _read_row(row, f"{name}, row {label}", table_columns, known)
             for label, row in zip(table_rows, rows, strict=True)
         ]
     return Table(table_rows, table_columns, tuple(rows), bool(row_labels), bool(column_labels))
@@ -160,12 +163,16 @@ def _lay_out(value: Any, name: str) -> tuple[Any, Any, list[Iterable[tuple[int, 
         row_labels = read_labels(value, f"{name}, rows")
         value = list(value.values())
         if all(isinstance(row, Mapping) for row in value):
-            columns = list(dict.fromkeys(column for row in value for column in row))
+            columns = list(dict.fromkeys(chain.from_iterable(value)))
             if all(isinstance(column, Integral) for column in columns):
                 columns.sort()
             place = {column: j for j, column in enumerate(columns)}
-            sparse = [sorted((place[c], entry) for c, entry in row.items()) for row in value]
-            return row_labels, read_labels(columns, f"{name}, columns"), [*sparse], len(columns)
+            keys = (sorted(row, key=place.__getitem__) for row in value)
+            sparse: list[Any] = [
+                zip(map(place.__getitem__, each), map(row.__getitem__, each), strict=True)
+                for row, each in zip(value, keys, strict=True)
+            ]
+            return row_labels, read_labels(columns, f"{name}, columns"), sparse, len(columns)
     if not is_sequence(value):
         raise InputError(f"{name}: {quoted(value)} is not a matrix; give a list of rows")
     if getattr(value, "size", 0) > limits.CELLS:
@@ -184,11 +191,19 @@ def _lay_out(value: Any, name: str) -> tuple[Any, Any, list[Iterable[tuple[int, 
 
 
 def _read_row(
-    entries: Iterable[tuple[int, Any]], where: str, columns: Sequence[str]
+    entries: Iterable[tuple[int, Any]], where: str, columns: Sequence[str], known: dict[int, fmpq]
 ) -> dict[int, Scalar]:
+    """Equal integers share one of the ``known`` numbers, which makes comparing rows quick."""
     row = {}
     for j, entry in entries:
-        if type(entry) not in _QUICK_ZEROS or entry:
+        kind = type(entry)
+        if kind is int:
+            if entry:
+                row[j] = known.get(entry) or known.setdefault(entry, fmpq(entry))
+        elif kind is Fraction:
+            if entry:
+                row[j] = read_number(entry, where)
+        elif kind is not float or entry:
             number = read_number(entry, f"{where}, column {columns[j]}")
             if number != 0:
                 row[j] = number

@@ -6,19 +6,21 @@ variables. Large products are FLINT's work, in a context of just the variables i
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
-from symbayes.numbers.scalars import Scalar, normal, to_sympy
+from symbayes.numbers.scalars import Scalar, normal, quick_key, to_sympy
 
 if TYPE_CHECKING:
     import sympy
 
 Monomial: TypeAlias = tuple[tuple[str, int], ...]
 
-_ONE = fmpq(1)
+_ZERO, _ONE = fmpq(0), fmpq(1)
 # Past this many pairs of terms, converting to FLINT and back is the quicker way to multiply.
 _FLINT_PAIRS = 400
 
@@ -26,10 +28,27 @@ _FLINT_PAIRS = 400
 def multiply_monomials(left: Monomial, right: Monomial) -> Monomial:
     if not left or not right:
         return left or right
+    if len(left) == 1:
+        left, right = right, left
+    if len(right) == 1:
+        (name, exponent), at = right[0], bisect_left(left, right[0][:1])
+        if at < len(left) and left[at][0] == name:
+            return (*left[:at], (name, left[at][1] + exponent), *left[at + 1 :])
+        return left[:at] + right + left[at:]
     exponents = dict(left)
     for name, exponent in right:
         exponents[name] = exponents.get(name, 0) + exponent
     return tuple(sorted(exponents.items()))
+
+
+def raise_monomial(monomial: Monomial, power: int) -> Monomial:
+    return monomial if power == 1 else tuple((name, e * power) for name, e in monomial)
+
+
+@lru_cache(maxsize=1 << 16)
+def _monomial(name: str) -> Monomial:
+    """Shared, as a large model has each variable in many forms."""
+    return ((name, 1),)
 
 
 def _coefficient(value: Any) -> Scalar:
@@ -46,22 +65,24 @@ class Polynomial:
         self.terms: dict[Monomial, Scalar] = {
             monomial: c
             for monomial, value in terms.items()
-            if (c := value if type(value) is fmpq else _coefficient(value)) != 0
+            if (c := value if type(value) is fmpq else _coefficient(value))
         }
         self._hash: int | None = None
         self._variables: frozenset[str] | None = None
 
     @classmethod
     def variable(cls, name: str) -> Polynomial:
-        return cls({((name, 1),): _ONE})
+        return cls({_monomial(name): _ONE})
 
     @classmethod
     def constant(cls, value: Any) -> Polynomial:
         return cls({(): value})
 
     @classmethod
-    def linear(cls, coefficients: Mapping[str, Any], constant: Any = 0) -> Polynomial:
-        return cls({((name, 1),): c for name, c in coefficients.items()} | {(): constant})
+    def linear(cls, coefficients: Mapping[str, Any], constant: Any = _ZERO) -> Polynomial:
+        terms = dict(zip(map(_monomial, coefficients), coefficients.values(), strict=True))
+        terms[()] = constant
+        return cls(terms)
 
     @classmethod
     def collect(cls, terms: Iterable[tuple[Monomial, Scalar]]) -> Polynomial:
@@ -99,7 +120,7 @@ class Polynomial:
     @property
     def variables(self) -> frozenset[str]:
         if self._variables is None:
-            self._variables = frozenset(name for monomial in self.terms for name, _ in monomial)
+            self._variables = frozenset([name for monomial in self.terms for name, _ in monomial])
         return self._variables
 
     @property
@@ -127,14 +148,19 @@ class Polynomial:
 
     def substitute(self, values: Mapping[str, Polynomial]) -> Polynomial:
         """Replace variables, all at once. Those not in ``values`` stay."""
-        if not any(name in values for name in self.variables):
+        changes = {
+            name: value
+            for name in self.variables
+            if name in values and (value := values[name]).terms != {_monomial(name): _ONE}
+        }
+        if not changes:
             return self
         parts = []
         for monomial, c in self.terms.items():
-            part = Polynomial({tuple(p for p in monomial if p[0] not in values): c})
+            part = Polynomial({tuple(p for p in monomial if p[0] not in changes): c})
             for name, exponent in monomial:
-                if name in values:
-                    part *= values[name] ** exponent
+                if name in changes:
+                    part *= changes[name] ** exponent
             parts.append(part)
         return parts[0] if len(parts) == 1 else Polynomial.sum(parts)
 
@@ -183,6 +209,9 @@ class Polynomial:
         if not isinstance(other, Polynomial):
             return Polynomial({monomial: c * other for monomial, c in self.terms.items()})
         sizes = len(self.terms), len(other.terms)
+        if sizes == (1, 1):
+            [(left, a)], [(right, b)] = self.terms.items(), other.terms.items()
+            return Polynomial({multiply_monomials(left, right): a * b})
         large = min(sizes) > 1 and sizes[0] * sizes[1] > _FLINT_PAIRS
         if large and self.is_rational and other.is_rational:
             names = sorted(self.variables | other.variables)
@@ -209,13 +238,8 @@ class Polynomial:
 
     def __hash__(self) -> int:
         if self._hash is None:
-            # Hashing an fmpq is slow, and hashing its parts is not.
-            self._hash = hash(
-                frozenset(
-                    (monomial, (c.p, c.q) if type(c) is fmpq else c)
-                    for monomial, c in self.terms.items()
-                )
-            )
+            keys = map(quick_key, self.terms.values())
+            self._hash = hash(frozenset(zip(self.terms, keys, strict=True)))
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Hashable
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Real
@@ -49,7 +50,14 @@ def to_sympy(value: Scalar) -> sympy.Expr:
 
 def is_negative(value: Scalar) -> bool:
     """Known to be negative. A symbol without assumptions is not."""
+    if type(value) is fmpq:
+        return value.p < 0
     return bool(value.is_negative if is_sympy(value) else value < 0)
+
+
+def quick_key(value: Scalar) -> Hashable:
+    """Equal for equal scalars. Hashing an ``fmpq`` is slow, and hashing its parts is not."""
+    return (value.p, value.q) if type(value) is fmpq else value
 
 
 def is_sympy(value: Any) -> bool:
