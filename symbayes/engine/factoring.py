@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
 
-from symbayes.numbers.polynomial import Monomial, Polynomial, multiply_monomials
+from symbayes.numbers.polynomial import Monomial, Polynomial, multiply_monomials, raise_monomial
 from symbayes.numbers.scalars import Scalar
 
 Homes: TypeAlias = Mapping[str, tuple[str, ...]]
@@ -42,7 +42,7 @@ def is_linear(polynomial: Polynomial) -> bool:
 
 
 def has_negative_term(polynomial: Polynomial) -> bool:
-    return any(type(c) is fmpq and c < 0 for c in polynomial.terms.values())
+    return any(type(c) is fmpq and c.p < 0 for c in polynomial.terms.values())
 
 
 def homogenise(polynomial: Polynomial, block: Sequence[str]) -> Polynomial:
@@ -128,11 +128,12 @@ def factor(polynomial: Polynomial, homes: Homes, whole_power: bool = True) -> Fa
 
     Under a power that is not whole, factors that might change sign are left together.
     """
-    lone = {name: Polynomial.constant(1) for name in polynomial.variables if len(homes[name]) == 1}
-    polynomial = polynomial.substitute(lone)
     if len(polynomial.terms) < 2:
         monomial, c = next(iter(polynomial.terms.items()), ((), fmpq(0)))
-        return Factored(c, monomial, ())
+        return Factored(c, tuple([pair for pair in monomial if len(homes[pair[0]]) > 1]), ())
+    if lone := [name for name in polynomial.variables if len(homes[name]) == 1]:
+        ones = dict.fromkeys(lone, Polynomial.constant(1))
+        return factor(polynomial.substitute(ones), homes, whole_power)
     blocks = blocks_in(polynomial, homes)
     if is_linear(polynomial):
         if len(blocks) == 1:
@@ -154,7 +155,7 @@ def factor(polynomial: Polynomial, homes: Homes, whole_power: bool = True) -> Fa
     for part, times in parts:
         piece = factor(part, homes, whole_power)
         constant = constant * piece.constant**times
-        monomial = multiply_monomials(monomial, tuple((n, e * times) for n, e in piece.monomial))
+        monomial = multiply_monomials(monomial, raise_monomial(piece.monomial, times))
         factors += [(each, e * times) for each, e in piece.factors]
     return Factored(constant, monomial, tuple(factors))
 

@@ -8,13 +8,13 @@ homogeneous there. Sets of a block's variables are bit masks here.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from flint import fmpq
-
+from symbayes.engine.factoring import is_linear
 from symbayes.numbers.polynomial import Polynomial
+from symbayes.numbers.scalars import quick_key
 
 
 @dataclass
@@ -25,29 +25,46 @@ class Footprint:
     degree: int | None
     """Its degree in the block, if it is homogeneous there."""
     alike: dict[int, int]
-    """For each variable's bit, the variables that the factor sees only through their sum."""
+    """For each variable's position, the variables that the factor sees only through their sum."""
 
 
-def footprint(polynomial: Polynomial, bit_of: dict[str, int]) -> Footprint:
-    slopes: dict[int, list[Any]] = defaultdict(list)
+def footprint(polynomial: Polynomial, position_of: dict[str, int]) -> Footprint:
+    """Variables are alike if the derivatives by them are equal."""
+    classes: dict[Hashable, list[int]] = defaultdict(list)
     degrees = set()
+    if is_linear(polynomial):
+        for monomial, c in polynomial.terms.items():
+            if inside := bool(monomial) and monomial[0][0] in position_of:
+                classes[quick_key(c)].append(position_of[monomial[0][0]])
+            degrees.add(int(inside))
+    else:
+        for position, derivative in _derivatives(polynomial, position_of).items():
+            classes[frozenset(derivative)].append(position)
+        degrees = {sum(e for name, e in m if name in position_of) for m in polynomial.terms}
+    support, alike = 0, dict[int, int]()
+    for positions in classes.values():
+        mask = sum([1 << position for position in positions])
+        support |= mask
+        for position in positions:
+            alike[position] = mask
+    return Footprint(support, degrees.pop() if len(degrees) == 1 else None, alike)
+
+
+def _derivatives(polynomial: Polynomial, position_of: dict[str, int]) -> dict[int, list[Hashable]]:
+    """The terms of each, all in one pass."""
+    found: dict[int, list[Hashable]] = defaultdict(list)
     for monomial, c in polynomial.terms.items():
-        degree = 0
-        for name, exponent in monomial:
-            if name in bit_of:
-                degree += exponent
-                slope = c if exponent == 1 else c * exponent
-                rest = tuple((n, e - (n == name)) for n, e in monomial if (n, e) != (name, 1))
-                slopes[bit_of[name]].append(
-                    (rest, (slope.p, slope.q) if type(slope) is fmpq else slope)
-                )
-        degrees.add(degree)
-    derivatives = {bit: frozenset(terms) for bit, terms in slopes.items()}
-    classes: dict[Any, int] = defaultdict(int)
-    for bit, derivative in derivatives.items():
-        classes[derivative] |= bit
-    alike = {bit: classes[derivative] for bit, derivative in derivatives.items()}
-    return Footprint(sum(slopes), degrees.pop() if len(degrees) == 1 else None, alike)
+        for at, (name, exponent) in enumerate(monomial):
+            if name in position_of:
+                lower, slope = ((), c) if exponent == 1 else (((name, exponent - 1),), c * exponent)
+                rest = monomial[:at] + lower + monomial[at + 1 :]
+                found[position_of[name]].append((rest, quick_key(slope)))
+    return found
+
+
+def lowest(mask: int) -> int:
+    """The position of a set's first variable."""
+    return (mask & -mask).bit_length() - 1
 
 
 def find_groups(footprints: Sequence[Footprint], size: int) -> list[int]:
@@ -75,27 +92,28 @@ def _closure(
     """The least group that holds the seed: every factor that cuts it has to move inside."""
     before = 0
     while group != before:
-        before = group
+        before, first, outside = group, lowest(group), ~group
         for each in footprints:
             if not group & each.support:
                 continue
-            if each.degree is not None and not each.support & ~group:
+            if each.degree is not None and not each.support & outside:
                 continue
-            if not group & ~each.alike.get(group & -group, 0):
+            if group & each.alike.get(first, 0) == group:
                 continue
             if each.degree is None or each.support in hopeless:
                 return everything
             group |= each.support
+            first, outside = lowest(group), ~group
     return group
 
 
 def _twins(footprints: Sequence[Footprint], size: int) -> list[int]:
     """Variables that no factor tells apart."""
-    signatures: dict[int, list[tuple[int, int]]] = {1 << i: [] for i in range(size)}
+    signatures: list[list[tuple[int, int]]] = [[] for _ in range(size)]
     for index, each in enumerate(footprints):
-        for bit, alike in each.alike.items():
-            signatures[bit].append((index, alike))
+        for position, alike in each.alike.items():
+            signatures[position].append((index, alike))
     classes: dict[Any, int] = defaultdict(int)
-    for bit, signature in signatures.items():
-        classes[tuple(signature)] |= bit
+    for position, signature in enumerate(signatures):
+        classes[tuple(signature)] |= 1 << position
     return [mask for mask in classes.values() if 1 < mask.bit_count() < size]

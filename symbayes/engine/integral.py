@@ -11,8 +11,9 @@ from typing import Any, NamedTuple, TypeAlias
 from flint import arb, ctx, fmpq
 
 from symbayes.engine import cost
-from symbayes.engine.closed import GammaProduct, rising
+from symbayes.engine.closed import GammaProduct
 from symbayes.engine.factoring import is_linear
+from symbayes.engine.free import FreeBlocks
 from symbayes.engine.integrand import Integrand, Product, expand
 from symbayes.engine.planner import Job, check_budget, run_all
 from symbayes.engine.proven.spreads import Moment, Pair, SpreadRequest
@@ -20,8 +21,8 @@ from symbayes.engine.reduction import Reduced
 from symbayes.engine.request import Request, Value
 from symbayes.errors import InputError
 from symbayes.numbers.balls import to_ball
-from symbayes.numbers.polynomial import Monomial, Polynomial
-from symbayes.numbers.scalars import Scalar, normal
+from symbayes.numbers.polynomial import Monomial, Polynomial, multiply_monomials, raise_monomial
+from symbayes.numbers.scalars import Scalar
 
 Query: TypeAlias = tuple[Monomial, tuple[tuple[Polynomial, int], ...]]
 """A monomial, times powers of a core's own factors."""
@@ -33,12 +34,20 @@ _SMALL_BITS = 4000
 class _Term(NamedTuple):
     """A closed coefficient, times one moment from each of some cores.
 
-    The coefficient includes the moments of the monomials in ``free`` blocks.
+    The coefficient includes the moment of ``monomial``'s part in the free blocks.
     """
 
     coefficient: Scalar
     queries: dict[int, Query]
-    free: dict[str, Monomial]
+    monomial: Monomial
+
+
+class _Addend(NamedTuple):
+    """In the reduced variables: a coefficient, a monomial, and powers of the cores' factors."""
+
+    coefficient: Scalar
+    monomial: Monomial
+    raised: Sequence[tuple[Polynomial, int]] = ()
 
 
 class Integral:
@@ -47,16 +56,14 @@ class Integral:
         self._terms: dict[Product, list[_Term]] = {}
         self._values: dict[tuple[int, Query], tuple[float, Value]] = {}
         self._quadratures: dict[int, list[dict[Query, Moment]]] = defaultdict(list)
-        self._free_moments: dict[tuple[tuple[str, int], ...], Scalar] = {}
 
     @cached_property
     def reduced(self) -> Reduced:
         return Reduced(self.integrand)
 
     @cached_property
-    def _free_block_of(self) -> dict[str, tuple[dict[str, Scalar], Scalar]]:
-        totals = ((block, normal(sum(block.values()))) for block in self.reduced.free)
-        return {name: (block, total) for block, total in totals for name in block}
+    def _free(self) -> FreeBlocks:
+        return FreeBlocks(self.reduced.free)
 
     def moments(self, products: Sequence[Product], request: Request) -> list[Value]:
         """The expectation of each product, under the normalised integrand."""
@@ -64,20 +71,17 @@ class Integral:
             raise zero_integral()
         run_jobs(self.jobs(products, request), request)
         with working_precision(request):
-            return [self._moment(self._decompose(product), request) for product in products]
+            return [self._moment(terms, request) for terms in self._decompose(products)]
 
     def pair(self, left: Product, right: Product, request: Request) -> Pair:
         """From moments that are known, in a way that cancels little. KeyError if one is not."""
-        terms = self._decompose(left), self._decompose(right)
+        terms = self._decompose([left, right])
         pairs = (self._term_pair(s, t, request) for s in terms[0] for t in terms[1])
         covariance = sum((pair.covariance for pair in pairs), fmpq(0))
         return Pair(self._moment(terms[0], request), self._moment(terms[1], request), covariance)
 
     def _term_pair(self, s: _Term, t: _Term, request: Request) -> Pair:
-        gain = fmpq(1)
-        for block in s.free.keys() & t.free.keys():
-            a, b = s.free[block], t.free[block]
-            gain *= self._free_moment(_merged(a, b)) / self._free_moment(a) / self._free_moment(b)
+        gain = self._free.gain(s.monomial, t.monomial)
         first, second = to_ball(s.coefficient), to_ball(t.coefficient)
         pair = Pair(first, second, first * second * to_ball(gain - 1))
         for index in sorted(s.queries.keys() | t.queries.keys()):
@@ -92,7 +96,7 @@ class Integral:
         if _CONSTANT in (a, b):
             return Pair(mean(a), mean(b), fmpq(0))
         products = [
-            self._query(index, _merged(x[0], y[0]), x[1] + y[1])
+            self._query(index, multiply_monomials(x[0], y[0]), x[1] + y[1])
             for x, y in ((a, b), (a, a), (b, b))
         ]
         covariance = mean(products[0]) - mean(a) * mean(b)
@@ -120,8 +124,8 @@ class Integral:
         wanted: dict[int, dict[Query, None]] = defaultdict(lambda: {_CONSTANT: None})
         for index in range(len(self.reduced.cores) if mass else 0):
             wanted[index][_CONSTANT] = None
-        for product in products:
-            for term in self._decompose(product):
+        for terms in self._decompose(list(products)):
+            for term in terms:
                 for index, query in term.queries.items():
                     wanted[index][query] = None
         needed = inf if request.bits is None else request.bits
@@ -169,55 +173,45 @@ class Integral:
             total = total + value
         return total
 
-    def _decompose(self, product: Product) -> list[_Term]:
-        if product not in self._terms:
-            whole = self._as_one_term(product)
-            self._terms[product] = (
-                [whole]
-                if whole
-                else [
-                    self._term(c, self.reduced.rewrite(monomial), ())
-                    for monomial, c in expand(product).terms.items()
-                ]
-            )
-        return self._terms[product]
+    def _decompose(self, products: Sequence[Product]) -> list[list[_Term]]:
+        """All at once, as their moments in the free blocks have much in common."""
+        if new := {each: self._addends(each) for each in products if each not in self._terms}:
+            monomials = [addend.monomial for addends in new.values() for addend in addends]
+            moments = iter(self._free.moments(monomials))
+            for product, addends in new.items():
+                self._terms[product] = [self._term(each, next(moments)) for each in addends]
+        return [self._terms[product] for product in products]
 
-    def _as_one_term(self, product: Product) -> _Term | None:
+    def _addends(self, product: Product) -> list[_Addend]:
+        if whole := self._as_one_addend(product):
+            return [whole]
+        return [_Addend(c, self.reduced.rewrite(m)) for m, c in expand(product).terms.items()]
+
+    def _as_one_addend(self, product: Product) -> _Addend | None:
         """A product that only raises the powers of the integrand's own non-linear factors."""
         if all(len(f.terms) < 2 or is_linear(f) for f, _ in product):
             return None
-        coefficient, exponents, raised = fmpq(1), defaultdict[str, int](int), []
+        coefficient, raised = fmpq(1), []
+        monomial: Monomial = ()
         for polynomial, power in product:
             found = self.reduced.recognise(polynomial)
             if found is None:
                 return None
             coefficient = coefficient * found.constant ** int(power)
-            for name, exponent in found.monomial:
-                exponents[name] += exponent * int(power)
+            monomial = multiply_monomials(monomial, raise_monomial(found.monomial, int(power)))
             raised += [(f, times * int(power)) for f, times in found.factors]
-        return self._term(coefficient, exponents, raised)
+        return _Addend(coefficient, monomial, raised)
 
-    def _term(
-        self,
-        coefficient: Scalar,
-        exponents: dict[str, int],
-        raised: Sequence[tuple[Polynomial, int]],
-    ) -> _Term:
-        core_of, homes = self.reduced.core_of, self.reduced.homes
+    def _term(self, addend: _Addend, free_moment: Scalar) -> _Term:
+        core_of = self.reduced.core_of
         in_cores: dict[int, tuple[list[Any], list[Any]]] = defaultdict(lambda: ([], []))
-        in_free: dict[str, list[tuple[str, int]]] = defaultdict(list)
-        for pair in sorted(exponents.items()):
+        for pair in addend.monomial if core_of else ():
             if pair[0] in core_of:
                 in_cores[core_of[pair[0]]][0].append(pair)
-            elif len(homes[pair[0]]) > 1:
-                in_free[homes[pair[0]][0]].append(pair)
-        for polynomial, times in raised:
+        for polynomial, times in addend.raised:
             in_cores[core_of[next(iter(polynomial.variables))]][1].append((polynomial, times))
-        free = {block: tuple(monomial) for block, monomial in in_free.items()}
-        for monomial in free.values():
-            coefficient = coefficient * self._free_moment(monomial)
         queries = {i: self._query(i, tuple(m), f) for i, (m, f) in in_cores.items()}
-        return _Term(coefficient, queries, free)
+        return _Term(addend.coefficient * free_moment, queries, addend.monomial)
 
     def _query(
         self, index: int, monomial: Monomial, raised: Sequence[tuple[Polynomial, int]]
@@ -231,15 +225,6 @@ class Integral:
         return monomial, tuple(
             (f, powers[f]) for f, _ in self.reduced.cores[index].factors if f in powers
         )
-
-    def _free_moment(self, monomial: Monomial) -> Scalar:
-        if monomial not in self._free_moments:
-            block, total = self._free_block_of[monomial[0][0]]
-            value = 1 / rising(total, sum(exponent for _, exponent in monomial))
-            for name, exponent in monomial:
-                value = value * rising(block[name], exponent)
-            self._free_moments[monomial] = value
-        return self._free_moments[monomial]
 
 
 class PlannedWork(NamedTuple):
@@ -323,10 +308,6 @@ def evaluate_gammas(gammas: GammaProduct, size: float, request: Request) -> Valu
     if request.bits is None or (size < _SMALL_BITS and gammas.is_whole):
         return gammas.exact()
     return gammas.ball()
-
-
-def _merged(a: Monomial, b: Monomial) -> Monomial:
-    return tuple(sorted((Counter(dict(a)) + Counter(dict(b))).items()))
 
 
 def _product(query: Query) -> Product:

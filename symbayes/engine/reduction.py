@@ -11,10 +11,10 @@ from flint import fmpq
 
 from symbayes.engine.closed import GammaProduct
 from symbayes.engine.factoring import Factored, blocks_in, factor, homes_of
-from symbayes.engine.grouping import find_groups, footprint
+from symbayes.engine.grouping import find_groups, footprint, lowest
 from symbayes.engine.integrand import Block, Factor, Integrand
 from symbayes.errors import ImproperError, InputError
-from symbayes.numbers.polynomial import Monomial, Polynomial
+from symbayes.numbers.polynomial import Monomial, Polynomial, multiply_monomials, raise_monomial
 from symbayes.numbers.scalars import Scalar, normal
 
 
@@ -35,8 +35,10 @@ class Reduced:
         self._block_of = {name: block for block in self.blocks for name in block}
         self._group_of: dict[str, str] = {}
         self._original_homes = dict(self.homes)
-        self._names = (name for n in count(1) if (name := f"total#{n}") not in self.homes)
+        # A block goes by its first variable. These hold each factor's blocks, and the reverse.
+        self._firsts: dict[Polynomial, list[str]] = {}
         self._users: dict[str, dict[Polynomial, None]] = defaultdict(dict)
+        self._names = (name for n in count(1) if (name := f"total#{n}") not in self.homes)
         self._absorb(integrand.factors)
         self._group_all()
         self.free: list[Block] = []
@@ -52,45 +54,46 @@ class Reduced:
             yield current
             current = self._group_of.get(current)
 
-    def rewrite(self, monomial: Monomial) -> dict[str, int]:
-        """The exponents of an original monomial in the new variables."""
+    def rewrite(self, monomial: Monomial) -> Monomial:
+        """An original monomial in the new variables."""
+        if not self._group_of:
+            return monomial
         exponents: dict[str, int] = defaultdict(int)
         for name, exponent in monomial:
             for step in self.path(name):
                 exponents[step] += exponent
-        return exponents
+        return tuple([(name, exponents[name]) for name in sorted(exponents)])
 
     def recognise(self, polynomial: Polynomial) -> Factored | None:
         """An original polynomial as a monomial times the cores' own factors, if it is one."""
         found = factor(polynomial, self._original_homes)
-        constant, exponents, factors = found.constant, self.rewrite(found.monomial), []
+        constant, monomial, factors = found.constant, self.rewrite(found.monomial), []
         for part, times in found.factors:
             if any(name in self._group_of for name in part.variables):
                 paths = {
-                    name: Polynomial({tuple(sorted(self.rewrite(((name, 1),)).items())): 1})
-                    for name in part.variables
+                    name: Polynomial({self.rewrite(((name, 1),)): 1}) for name in part.variables
                 }
                 part = self._drop_unit_sums(part.substitute(paths))
             piece = factor(part, self.homes)
             if any(each not in self.factors for each, _ in piece.factors):
                 return None
             constant = constant * piece.constant**times
-            for name, exponent in piece.monomial:
-                exponents[name] += exponent * times
+            monomial = multiply_monomials(monomial, raise_monomial(piece.monomial, times))
             factors += [(each, e * times) for each, e in piece.factors]
-        return Factored(constant, tuple(sorted(exponents.items())), tuple(factors))
+        return Factored(constant, monomial, tuple(factors))
 
     def _drop_unit_sums(self, polynomial: Polynomial) -> Polynomial:
         """Remove the blocks of shares that occur only through their sum, which is 1."""
         for block in blocks_in(polynomial, self.homes):
-            bit_of = {name: 1 << i for i, name in enumerate(block)}
-            if footprint(polynomial, bit_of).alike.get(1) == sum(bit_of.values()):
+            position_of = {name: i for i, name in enumerate(block)}
+            if footprint(polynomial, position_of).alike.get(0) == (1 << len(block)) - 1:
                 ones = {name: Polynomial.constant(int(name == block[0])) for name in block}
                 return self._drop_unit_sums(polynomial.substitute(ones))
         return polynomial
 
     def _absorb(self, factors: Iterable[Factor]) -> None:
         """Constants go to ``closed``, monomials to the parameters, and equal factors merge."""
+        gains: dict[str, Any] = defaultdict(int)
         for polynomial, power in factors:
             if power == 0:
                 continue
@@ -101,21 +104,26 @@ class Reduced:
                     raise InputError(f"the factor {polynomial} cannot have the power {power}")
                 self.is_zero = True
             self.closed.times_power(constant, power)
+            # Python's integers add quicker than rationals do.
+            step = int(power.p) if whole and isinstance(power, fmpq) else power
             for name, exponent in monomial:
-                block = self._block_of[name]
-                block[name] = normal(block[name] + exponent * power)
+                gains[name] += exponent * step
             for part, times in parts:
                 total = normal(self._remove(part) + times * power)
                 if total != 0:
                     self.factors[part] = total
-                    for home in blocks_in(part, self.homes):
-                        self._users[home[0]][part] = None
+                    self._firsts[part] = [home[0] for home in blocks_in(part, self.homes)]
+                    for first in self._firsts[part]:
+                        self._users[first][part] = None
+        for name, gain in gains.items():
+            block = self._block_of[name]
+            block[name] = normal(block[name] + gain)
 
     def _remove(self, polynomial: Polynomial) -> Scalar:
         if polynomial not in self.factors:
             return fmpq(0)
-        for home in blocks_in(polynomial, self.homes):
-            del self._users[home[0]][polynomial]
+        for first in self._firsts.pop(polynomial):
+            del self._users[first][polynomial]
         return self.factors.pop(polynomial)
 
     def _group_all(self) -> None:
@@ -128,23 +136,23 @@ class Reduced:
 
     def _group(self, block: Block, users: list[Polynomial]) -> list[Block]:
         """Split a block along its groups, and return the blocks that take its place."""
-        bit_of = {name: 1 << i for i, name in enumerate(block)}
-        footprints = [footprint(polynomial, bit_of) for polynomial in users]
+        position_of = {name: i for i, name in enumerate(block)}
+        footprints = [footprint(polynomial, position_of) for polynomial in users]
         groups = find_groups(footprints, len(block))
         if not groups:
             return []
         powers = [self._remove(polynomial) for polynomial in users]
         outside = list(zip(users, powers, footprints, strict=True))
-        members = {bit: name for name, bit in bit_of.items()}
+        members = {1 << i: name for name, i in position_of.items()}
         parent = self._group_of.get(next(iter(block)))
         rewritten: list[Factor] = []
         new_blocks = []
 
         def place(entries: list[Any], level: dict[int, str]) -> None:
             # A factor sees a group through its total, so one variable stands for the group.
-            stand_in = {names[(mask & -mask).bit_length() - 1]: n for mask, n in level.items()}
+            stand_in = {names[lowest(mask)]: n for mask, n in level.items()}
             for polynomial, power, _ in entries:
-                rewritten.append((_keep(polynomial, bit_of, stand_in), power))
+                rewritten.append((_keep(polynomial, position_of, stand_in), power))
 
         names = list(block)
         for group in groups:
@@ -195,7 +203,7 @@ class Reduced:
                     for polynomial in self._users[current]:
                         if polynomial not in factors:
                             factors[polynomial] = self.factors[polynomial]
-                            new = [b[0] for b in blocks_in(polynomial, self.homes)]
+                            new = self._firsts[polynomial]
                             firsts += [name for name in new if name not in seen]
                             seen.update(new)
                 blocks = tuple(self._block_of[name] for name in firsts)
@@ -205,10 +213,11 @@ class Reduced:
 
 def _keep(polynomial: Polynomial, block: dict[str, int], renamed: dict[str, str]) -> Polynomial:
     """Rename some variables of the block, and set its others to zero."""
-    return Polynomial(
-        {
-            tuple(sorted((renamed.get(name, name), e) for name, e in monomial)): c
-            for monomial, c in polynomial.terms.items()
-            if all(name in renamed or name not in block for name, _ in monomial)
-        }
-    )
+    terms = {}
+    for monomial, c in polynomial.terms.items():
+        for name, _ in monomial:
+            if name in block and name not in renamed:
+                break
+        else:
+            terms[tuple(sorted([(renamed.get(name, name), e) for name, e in monomial]))] = c
+    return Polynomial(terms)
