@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -36,11 +36,12 @@ def _is_ratio(entry: Scalar) -> bool:
 
 def read_z(value: Any) -> Table:
     table = read_matrix(value, "Z")
+    checked = None
     for label, row in zip(table.row_labels, table.rows, strict=True):
         if not row:
             raise InputError(f"Z, row {label}: every entry is zero, so it gives no y; remove it")
         for j, entry in row.items():
-            if not _is_ratio(entry):
+            if entry is not checked and not _is_ratio(checked := entry):
                 place = f"Z, row {label}, column {table.column_labels[j]}"
                 raise InputError(f"{place}: {quoted(entry)} is not a ratio between 0 and 1")
     for label, column in zip(table.column_labels, table.transposed().rows, strict=True):
@@ -77,10 +78,12 @@ class RatioMatrix:
         entries = (exact(values.get(i, fmpq(0))) for i in range(len(self.z)))
         return Vector(self.table.row_labels, entries, name)
 
-    def _samples(self) -> Iterator[tuple[Sample, list[Row]]]:
+    def _samples(self) -> Iterator[tuple[Sample, Sequence[Row]]]:
         """Z in rationals, at each choice of its symbols that leaves it a matrix of ratios."""
         for sample in samples(self.symbols):
-            if all(0 < sample(entry) < 1 for entry in self._irrational):
+            if not self._irrational:
+                yield sample, self.z
+            elif all(0 < sample(entry) < 1 for entry in self._irrational):
                 yield sample, [{j: sample(entry) for j, entry in row.items()} for row in self.z]
 
     @cached_property
@@ -145,7 +148,7 @@ class RatioMatrix:
     @cached_property
     def dependence(self) -> tuple[int, dict[int, fmpq]]:
         """The rank, and a direction in which theta moves without moving Z'theta."""
-        return linear.dependence(self.z)
+        return linear.dependence(self.z) if self.dominated.core else (len(self.z), {})
 
     def infeasibility(self) -> str:
         y = self.certificate

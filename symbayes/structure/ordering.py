@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from heapq import heappop, heappush
+from itertools import filterfalse, groupby
 from typing import NamedTuple
 
 from flint import fmpq
@@ -32,9 +33,11 @@ class Affine(NamedTuple):
 
 def add_to(slopes: dict[int, Scalar], weight: Scalar, terms: Iterable[tuple[int, Scalar]]) -> None:
     for j, c in terms:
-        slopes[j] = simplest(slopes.get(j, _ZERO) + weight * c)
-        if slopes[j] == 0:
-            del slopes[j]
+        total = slopes.get(j, _ZERO) + weight * c
+        if total := total if type(total) is fmpq else simplest(total):
+            slopes[j] = total
+        else:
+            slopes.pop(j, None)
 
 
 class Ordering:
@@ -65,8 +68,10 @@ class Ordering:
 
     def remainder(self, row: int) -> Affine:
         """d_i as (4.6) writes it, for a row that is in the order or would come next."""
-        new, entries = set(self.new.get(row, ())), self.z[row].items()
-        return Affine(_ONE, {j: -z for j, z in entries if j in self.place and j not in new})
+        slopes = {j: -z for j, z in self.z[row].items() if j in self.place}
+        for j in self.new.get(row, ()):
+            del slopes[j]
+        return Affine(_ONE, slopes)
 
     def next_slack(self, row: int) -> Affine | None:
         """The row's d_i if it came next. None if it can come neither now nor later."""
@@ -75,11 +80,13 @@ class Ordering:
         pending = sorted({-self.place[j] for j in slopes})
         seen = set(pending)
         while pending:
-            earlier = self.rows[-heappop(pending)]
+            earlier = self.rows[reached := -heappop(pending)]
             if slopes.keys().isdisjoint(self.new[earlier]):
                 continue
             entries = [(j, self.z[earlier][j]) for j in self.new[earlier]]
-            least = min((slopes.get(j, _ZERO) / entry for j, entry in entries), key=self.sample)
+            ratios = [slopes.get(j, _ZERO) / entry for j, entry in entries]
+            # Runs of equal ratios are the rule, and ordering them is slower than skipping them.
+            least = min((ratio for ratio, _ in groupby(ratios)), key=self.sample)
             if least == 0:
                 continue
             # The new columns add up to that row's d, taken in the form that adds no negative slope.
@@ -87,9 +94,14 @@ class Ordering:
             constant += least * slack.constant
             add_to(slopes, -least, entries)
             add_to(slopes, least, slack.slopes.items())
-            for position in {-self.place[j] for j in slack.slopes} - seen:
-                seen.add(position)
-                heappush(pending, position)
+            added = slack.slopes
+            if len(slopes) < len(added):
+                # Much has cancelled, so the rows that are left are quicker listed anew.
+                pending, seen, added = [], set(), slopes
+            for position in {-self.place[j] for j in added} - seen:
+                if -position < reached:
+                    seen.add(position)
+                    heappush(pending, position)
         constant = simplest(constant)
         valid = self.sample(constant) >= 0 and has_new == (bool(slopes) or constant != 0)
         return Affine(constant, slopes) if valid else None
@@ -97,7 +109,7 @@ class Ordering:
     def push(self, row: int) -> bool:
         if (slack := self.next_slack(row)) is None:
             return False
-        self.new[row] = tuple(sorted(j for j in self.z[row] if j not in self.place))
+        self.new[row] = tuple(sorted(filterfalse(self.place.__contains__, self.z[row])))
         self.place.update(dict.fromkeys(self.new[row], len(self.rows)))
         self.slack[row] = slack
         self.rows.append(row)

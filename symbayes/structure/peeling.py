@@ -7,6 +7,7 @@ that stalls proves that no order meets its rule.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -28,11 +29,11 @@ class Peel(NamedTuple):
 
 def holders(rows: Sequence[Iterable[int]], among: Iterable[int]) -> dict[int, dict[int, None]]:
     """The rows that hold each column, as an ordered set."""
-    found: dict[int, dict[int, None]] = {}
+    found: dict[int, dict[int, None]] = defaultdict(dict)
     for i in among:
         for j in rows[i]:
-            found.setdefault(j, {})[i] = None
-    return found
+            found[j][i] = None
+    return dict(found)
 
 
 def components(rows: Sequence[Iterable[int]]) -> list[list[int]]:
@@ -57,10 +58,9 @@ def contains(shared: Row, parent: Row) -> bool:
 
 def dominates(shared: Row, parent: Row, at_most: Callable[[Any, Any], bool] = is_at_most) -> bool:
     """Conditions (ii) and (iii) of Definition 3.1."""
-    return (
-        contains(shared, parent)
-        and all(at_most(entry, parent[j]) for j, entry in shared.items())
-        and shared != parent
+    return shared != parent and (
+        shared.items() <= parent.items()
+        or (contains(shared, parent) and all(at_most(z, parent[j]) for j, z in shared.items()))
     )
 
 
@@ -68,28 +68,37 @@ def peel(rows: Sequence[Row], rule: Rule | None = None, among: Iterable[int] | N
     """Without a rule, a column of its own is all that a row needs."""
     left = dict.fromkeys(range(len(rows)) if among is None else among)
     held = holders(rows, left)
-    if rule is not None:
-        # A likely parent has a large entry, so it is met early in a column that many rows hold.
-        held = {
-            j: dict.fromkeys(sorted(found, key=lambda i: rows[i][j] != 1))
-            for j, found in held.items()
-        }
+    alone: dict[int, set[int]] = defaultdict(set)
+    for j, found in held.items():
+        if len(found) == 1:
+            alone[next(iter(found))].add(j)
+    ranked: set[int] = set()
+
+    def has_parent(i: int, rule: Rule) -> bool:
+        shared = dict(rows[i])
+        for j in alone[i]:
+            del shared[j]
+        if not shared:
+            return True
+        sizes = list(map(len, map(held.__getitem__, shared)))
+        rarest = list(shared)[sizes.index(min(sizes))]
+        if rarest not in ranked:
+            # A likely parent has a large entry, so it is met early in a column that many rows hold.
+            held[rarest] = dict.fromkeys(sorted(held[rarest], key=lambda p: rows[p][rarest] != 1))
+            ranked.add(rarest)
+        return any(p != i and rule(shared, rows[p]) for p in held[rarest])
+
     waiting, own = list(left), {}
     while waiting:
         i = waiting.pop()
-        if i not in left:
+        if i not in left or i not in alone or (rule is not None and not has_parent(i, rule)):
             continue
-        shared = {j: entry for j, entry in rows[i].items() if len(held[j]) > 1}
-        if len(shared) == len(rows[i]):
-            continue
-        if rule is not None and shared:
-            candidates = min((held[j] for j in shared), key=len)
-            if not any(p != i and rule(shared, rows[p]) for p in candidates):
-                continue
         del left[i]
-        own[i] = next(j for j in rows[i] if j not in shared)
+        own[i] = next(filter(alone[i].__contains__, rows[i]))
         for j in rows[i]:
-            del held[j][i]
-            if len(held[j]) == 1:
-                waiting.extend(held[j])
+            found = held[j]
+            del found[i]
+            if len(found) == 1:
+                waiting.extend(found)
+                alone[waiting[-1]].add(j)
     return Peel(list(left), list(reversed(own)), own)

@@ -8,7 +8,7 @@ one for each group, and independent Dirichlets stay so.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from itertools import count
+from itertools import count, groupby
 from typing import Any, NamedTuple, TypeAlias
 
 from symbayes.numbers.labelled import Table
@@ -78,8 +78,8 @@ class ProductForm(Parametrization):
         inside = dict.fromkeys(new, new)
         parts: dict[Group, list[Group]] = {new: []}
         for group in sorted(groups, key=lambda group: (-len(group), group)):
-            outer, *others = {inside[j] for j in group}
-            if others:
+            outer = inside[group[0]]
+            if any(inside[j] is not outer for j in group):
                 return group
             parts[outer].append(group)
             parts[group] = []
@@ -109,8 +109,10 @@ def _source(ordering: Ordering, row: int) -> tuple[Scalar, Group] | None:
     constant, slopes = ordering.slack[row]
     if not slopes:
         return constant, ()
-    owner, *others = {ordering.owner(j) for j in slopes}
+    place, *others = set(map(ordering.place.__getitem__, slopes))
     if constant != 0 or others:
         return None
-    weight, *unlike = (simplest(c / ordering.z[owner][j]) for j, c in slopes.items())
+    entries = ordering.z[ordering.rows[place]]
+    ratios = [c / entries[j] for j, c in slopes.items()]
+    weight, *unlike = (simplest(ratio) for ratio, _ in groupby(ratios))
     return (weight, tuple(sorted(slopes))) if all(w == weight for w in unlike) else None
