@@ -29,7 +29,6 @@ from symbayes.numbers.text import did_you_mean, quoted
 from symbayes.numbers.vectors import Frame
 from symbayes.posterior.covariance import covariances
 from symbayes.posterior.distribution import Distribution
-from symbayes.posterior.selection import as_matrix
 from symbayes.posterior.specification import Chart, Piece
 
 if TYPE_CHECKING:
@@ -228,12 +227,8 @@ class QuasiBayes:
         return chosen.wrap(self._sds(chosen.polynomials))
 
     def cov(self, of: Any = None, other: Any = None) -> Any:
-        rows = self.distribution.select(of)
-        columns = rows if other is None else self.distribution.select(other)
-        values = self._covariances((f, g) for f in rows.polynomials for g in columns.polynomials)
-        if rows.is_scalar or columns.is_scalar:
-            return (columns if rows.is_scalar else rows).wrap(values)
-        return as_matrix(rows.labels, columns.labels, values, rows.name)
+        pairs, wrap = self.posterior._pairs(of, other)
+        return wrap(self._covariances(pairs))
 
     def compare(self, of: Any = None, orders: int = 20, digits: int = 6) -> Frame:
         """Beside the true means and sds, with the range of the means over random orders."""
