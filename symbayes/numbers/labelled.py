@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import chain
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 from flint import fmpq
 
@@ -19,6 +19,8 @@ from symbayes.numbers.scalars import Scalar, is_negative, read_number
 from symbayes.numbers.text import did_you_mean, quoted
 
 _ZERO = fmpq(0)
+# Numbers that were read, by type: the float 1e23 means another number than the int that equals it.
+_Known: TypeAlias = dict[type, dict[Any, Scalar]]
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,7 @@ def read_matrix(value: Any, name: str, row_prefix: str = "", column_prefix: str 
     if not rows or not width:
         raise InputError(f"{name} is empty: give it at least one row and one column")
     if not isinstance(value, Table):
-        known: dict[int, fmpq] = {}
+        known: _Known = {int: {}, float: {}, str: {}}
         rows = [
             _read_row(row, f"{name}, row {label}", table_columns, known)
             for label, row in zip(table_rows, rows, strict=True)
@@ -191,22 +193,22 @@ def _lay_out(value: Any, name: str) -> tuple[Any, Any, list[Iterable[tuple[int, 
 
 
 def _read_row(
-    entries: Iterable[tuple[int, Any]], where: str, columns: Sequence[str], known: dict[int, fmpq]
+    entries: Iterable[tuple[int, Any]], where: str, columns: Sequence[str], known: _Known
 ) -> dict[int, Scalar]:
-    """Equal integers share one of the ``known`` numbers, which makes comparing rows quick."""
+    """Entries that are written alike share one number, which also makes comparing rows quick."""
     row = {}
     for j, entry in entries:
-        kind = type(entry)
-        if kind is int:
-            if entry:
-                row[j] = known.get(entry) or known.setdefault(entry, fmpq(entry))
-        elif kind is Fraction:
-            if entry:
-                row[j] = read_number(entry, where)
-        elif kind is not float or entry:
+        seen = known.get(type(entry))
+        if seen is not None and entry in seen:
+            number = seen[entry]
+        elif type(entry) is Fraction:
+            number = read_number(entry, where) if entry else _ZERO
+        else:
             number = read_number(entry, f"{where}, column {columns[j]}")
-            if number != 0:
-                row[j] = number
+            if seen is not None:
+                seen[entry] = number
+        if number:
+            row[j] = number
     return row
 
 

@@ -36,18 +36,24 @@ def _is_ratio(entry: Scalar) -> bool:
 
 def read_z(value: Any) -> Table:
     table = read_matrix(value, "Z")
-    checked = None
+    checked, is_one, with_one = None, False, set()
     for label, row in zip(table.row_labels, table.rows, strict=True):
         if not row:
             raise InputError(f"Z, row {label}: every entry is zero, so it gives no y; remove it")
         for j, entry in row.items():
-            if entry is not checked and not _is_ratio(checked := entry):
-                place = f"Z, row {label}, column {table.column_labels[j]}"
-                raise InputError(f"{place}: {quoted(entry)} is not a ratio between 0 and 1")
-    for label, column in zip(table.column_labels, table.transposed().rows, strict=True):
-        if not column:
-            raise InputError(f"Z, column {label}: every entry is zero, so no x gives it; remove it")
-        if not any(entry == 1 for entry in column.values()):
+            if entry is not checked:
+                if not _is_ratio(entry):
+                    place = f"Z, row {label}, column {table.column_labels[j]}"
+                    raise InputError(f"{place}: {quoted(entry)} is not a ratio between 0 and 1")
+                checked, is_one = entry, entry == 1
+            if is_one:
+                with_one.add(j)
+    for j, label in enumerate(table.column_labels):
+        if j not in with_one:
+            if not any(j in row for row in table.rows):
+                raise InputError(
+                    f"Z, column {label}: every entry is zero, so no x gives it; remove it"
+                )
             raise InputError(
                 f"Z, column {label}: its largest entry must be 1, and none is; "
                 "divide the column by its largest entry"

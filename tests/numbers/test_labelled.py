@@ -104,3 +104,9 @@ def test_labels_that_differ_only_in_case_must_be_spelled_exactly():
     assert find_label("Aa", ["AA", "Aa", "aa"]) == 1
     with pytest.raises(InputError, match="unknown label"):
         find_label("aA", ["AA", "Aa", "aa"])
+
+
+def test_a_float_keeps_its_decimal_beside_the_integer_that_equals_it():
+    binary = int(1e23)
+    table = read_matrix([[binary, 1e23, 0], [1e23, binary, "0"]], "G")
+    assert table.rows == ({0: binary, 1: 10**23}, {0: 10**23, 1: binary})
