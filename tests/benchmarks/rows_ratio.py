@@ -38,14 +38,15 @@ def is_tree(size, found):
     return found == ([False] + [True] * 6, size + 1, 3 * size, None)
 
 
-def splits(rng, size):
+def splits(rng, size, nested=False):
     """Each row is an earlier one with one of its new columns split in two.
 
+    If ``nested``, that is always the row before, so the depth is the number of rows.
     Also returns, for each column, the path of (row, which of its two new columns) that leads to it.
     """
     rows, paths = [{0: 1, 1: 1}], {0: [(0, 0)], 1: [(0, 1)]}
     for i in range(1, size):
-        split = rng.randrange(2 * i)
+        split = rng.randrange(2 * i - 2 if nested else 0, 2 * i)
         rows.append({j: 1 for j in rows[split // 2] if j != split} | {2 * i: 1, 2 * i + 1: 1})
         paths |= {2 * i + side: [*paths[split], (i, side)] for side in (0, 1)}
     return rows, paths
@@ -69,12 +70,17 @@ def rows(seed):
     for size, seconds in (1000, 2), (10_000, 20):
         run = partial(describe, tree(rng, size))
         yield Row(f"structure of a tree, {size:,} rows", run, partial(is_tree, size), seconds)
-    z, paths = splits(rng, 1000)
+    yield product_form(rng, "product form", nested=False)
+    yield product_form(rng, "fully nested product form", nested=True)
+
+
+def product_form(rng, name, nested):
+    z, paths = splits(rng, 1000, nested)
     counts = [rng.randrange(10**6) for _ in paths]
     counts[0] += abs(10**9 - sum(counts))
     z = dict(enumerate(rng.sample(z, len(z))))
-    yield Row(
-        "product form, 1,000 rows, N = 10^9: lambda's means",
+    return Row(
+        f"{name}, 1,000 rows, N = 10^9: lambda's means",
         lambda: sb.FixedRatioModel(z).posterior(counts).mean("lambda"),
         lambda means: list(means) == list(beta_means(paths, counts)),
         2,
