@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
-from math import prod
-from operator import mul, or_
-from typing import Any
+from functools import partial
+from math import inf, prod
+from operator import mul
+from typing import Any, TypeAlias
 
 from flint import fmpq
 
@@ -24,7 +24,7 @@ from symbayes.engine.integral import (
     zero_integral,
 )
 from symbayes.engine.integrand import Integrand, Product
-from symbayes.engine.plan import NotApplicable
+from symbayes.engine.plan import NotApplicable, Plan
 from symbayes.engine.request import Request, Value
 from symbayes.errors import ImproperError, InputError, TooExpensiveError
 from symbayes.numbers.labelled import is_sequence
@@ -35,9 +35,7 @@ from symbayes.posterior import constancy, trees
 from symbayes.posterior.selection import AllNames, Selection
 from symbayes.posterior.specification import Chart, Layout, Part, Specification
 
-# The method for trees goes first if a chart's plan is this slow, or has too many axes to plan fast.
-_SLOW_SECONDS = 0.2
-_LONG = 12
+_Asked: TypeAlias = Mapping[Part, list[Monomial]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,26 +151,18 @@ class Distribution:
                 f"the prior has no normalizing constant or evidence, as {error}"
             ) from None
         both = list(zip(self.parts, priors, strict=True))
-        try:
-            value = ratios([(self.integrals(part), prior) for part, prior in both], request)
-        except TooExpensiveError:
-            inside = _where_applicable(self.parts, self._tree_constant, request)
-            if not inside:
-                raise
-            rest = ratios(
-                [(self.integrals(p), prior) for p, prior in both if p not in inside], request
-            )
+
+        def compute(plans: Mapping[Part, Plan]) -> Value:
+            rest = ratios([(self.integrals(p), q) for p, q in both if p not in plans], request)
+            if not plans:
+                return rest
             with working_precision(request):
-                value = prod(inside.values(), start=rest)
+                return prod((plan.run()[0] for plan in plans.values()), start=rest)
+
+        value = self._either_way({part: [] for part in self.parts}, compute, request)
         if isinstance(value, fmpq) and value <= 0:
             raise zero_integral()
         return value
-
-    def _tree_constant(self, part: Part, request: Request) -> Value:
-        prior, *others = self.prior_pieces(part)
-        if others:
-            raise NotApplicable
-        return trees.constant(part, prior.integral, prior.variables, request)
 
     def split(self, monomial: Monomial) -> list[tuple[Part, Monomial]]:
         parts: dict[Part, list[tuple[str, int]]] = defaultdict(list)
@@ -180,26 +170,41 @@ class Distribution:
             parts[self.owner(pair[0])].append(pair)
         return [(part, tuple(pairs)) for part, pairs in parts.items()]
 
-    def _wanted(self, polynomials: Iterable[Polynomial]) -> list[tuple[Any, list[Monomial]]]:
-        """The monomials that each chart has to answer, with its pieces."""
-        wanted: dict[int, tuple[Any, dict[Monomial, None]]] = {}
+    def asked(self, polynomials: Iterable[Polynomial]) -> dict[Part, list[Monomial]]:
+        """The monomials that each part has to answer."""
+        asked: dict[Part, dict[Monomial, None]] = defaultdict(dict)
         for whole in dict.fromkeys(m for polynomial in polynomials for m in polynomial.terms):
             for part, monomial in self.split(whole):
-                chart = self._chart(part, [name for name, _ in monomial])
-                pieces = self._charted(chart, part.likelihood)
-                wanted.setdefault(id(chart), (pieces, {}))[1][monomial] = None
-        return [(pieces, list(monomials)) for pieces, monomials in wanted.values()]
+                asked[part][monomial] = None
+        return {part: list(monomials) for part, monomials in asked.items()}
+
+    def _wanted(self, asked: _Asked) -> list[tuple[list[PosteriorPiece], list[Monomial]]]:
+        """The monomials that each chart has to answer, with its pieces."""
+        wanted: dict[int, tuple[list[PosteriorPiece], list[Monomial]]] = {}
+        for part, monomials in asked.items():
+            for monomial in monomials:
+                pieces = self.pieces(part, [name for name, _ in monomial])
+                wanted.setdefault(id(pieces), (pieces, []))[1].append(monomial)
+        return list(wanted.values())
 
     def jobs(
-        self, polynomials: Iterable[Polynomial], request: Request, mass: bool = False
+        self,
+        polynomials: Iterable[Polynomial],
+        request: Request,
+        mass: bool = False,
+        without: Container[Part] = (),
     ) -> list[PlannedWork]:
         """What is still to be computed for these moments and, with ``mass``, the constant."""
-        return self._jobs(self._wanted(polynomials), request, mass)
+        asked = self.asked(polynomials)
+        for part in self.parts if mass else ():
+            asked.setdefault(part, [])
+        return self._jobs({p: each for p, each in asked.items() if p not in without}, request, mass)
 
-    def _jobs(self, wanted: list[Any], request: Request, mass: bool = False) -> list[PlannedWork]:
+    def _jobs(self, asked: _Asked, request: Request, mass: bool = False) -> list[PlannedWork]:
+        wanted = self._wanted(asked)
         if mass:
-            asked = {id(pieces) for pieces, _ in wanted}
-            wanted = wanted + [(p, []) for p in map(self.pieces, self.parts) if id(p) not in asked]
+            seen = {id(pieces) for pieces, _ in wanted}
+            wanted += [(p, []) for p in map(self.pieces, asked) if id(p) not in seen]
         return [
             job
             for pieces, monomials in wanted
@@ -210,46 +215,64 @@ class Distribution:
         ]
 
     def moments(self, polynomials: Sequence[Polynomial], request: Request) -> list[Value]:
-        try:
-            known = self._in_charts(polynomials, request)
-        except TooExpensiveError:
-            if not (known := self._in_trees(polynomials, request)):
-                raise
+        asked = self.asked(polynomials)
+
+        def compute(plans: Mapping[Part, Plan]) -> dict[Monomial, Value]:
+            rest = {part: each for part, each in asked.items() if part not in plans}
+            run_jobs(self._jobs(rest, request), request)
+            known: dict[Monomial, Value] = {}
+            with working_precision(request):
+                for pieces, monomials in self._wanted(rest):
+                    known.update(zip(monomials, _mixed(pieces, monomials, request), strict=True))
+            for part, plan in plans.items():
+                known.update(zip(asked[part], plan.run(), strict=True))
+            return known
+
+        known = self._either_way(asked, compute, request)
         with working_precision(request):
             return [self._combine(polynomial, known, request) for polynomial in polynomials]
 
-    def _in_charts(
-        self, polynomials: Sequence[Polynomial], request: Request
-    ) -> dict[Monomial, Value]:
-        wanted = self._wanted(polynomials)
-        reduced = (piece.integral.reduced for pieces, _ in wanted for piece in pieces)
-        is_long = any(
-            c.dimension > _LONG for each in reduced if not each.is_zero for c in each.cores
-        )
-        work = [] if is_long else self._jobs(wanted, request)
-        if is_long or sum(each.job.plan.seconds for each in work) > _SLOW_SECONDS:
-            with suppress(TooExpensiveError):
-                if quicker := self._in_trees(polynomials, request):
-                    return quicker
-        run_jobs(self._jobs(wanted, request) if is_long else work, request)
-        known: dict[Monomial, Value] = {}
-        with working_precision(request):
-            for pieces, monomials in wanted:
-                known.update(zip(monomials, _mixed(pieces, monomials, request), strict=True))
-        return known
+    def _either_way(
+        self, asked: _Asked, compute: Callable[[Mapping[Part, Plan]], Any], request: Request
+    ) -> Any:
+        """With the trees that are quicker or, if a chart then gives up, with all that apply."""
+        quicker = self.tree_plans(asked, request)
+        try:
+            return compute(quicker)
+        except TooExpensiveError:
+            plans = {p: plan for p in asked if (plan := self._tree_plan(p, asked[p], request))}
+            fitting = {p: plan for p, plan in plans.items() if plan.fits(request.budget)}
+            if fitting.keys() <= quicker.keys():
+                raise
+            return compute(fitting)
 
-    def _in_trees(
-        self, polynomials: Sequence[Polynomial], request: Request
-    ) -> dict[Monomial, Value]:
-        """Empty unless some part is a tree in its own space. Other parts keep to their charts."""
-        asked: dict[Part, dict[Monomial, fmpq]] = defaultdict(dict)
-        for part, monomial in (s for f in polynomials for m in f.terms for s in self.split(m)):
-            asked[part][monomial] = fmpq(1)
-        inside = _where_applicable(asked, lambda p, r: trees.moments(p, asked[p], r), request)
-        if not inside:
-            return {}
-        rest = self._in_charts([Polynomial(asked[p]) for p in asked if p not in inside], request)
-        return reduce(or_, inside.values(), rest)
+    def tree_plans(self, asked: _Asked, request: Request) -> dict[Part, Plan]:
+        """For the parts whose digits are quicker in their own space than in a chart."""
+        plans = {}
+        for part, monomials in asked.items() if request.bits is not None else ():
+            if not (axes := self._most_axes(part)):
+                continue
+            plan = self._tree_plan(part, monomials, request)
+            charted = partial(self._jobs, {part: monomials}, mass=not monomials)
+            if plan and trees.is_quicker(plan, axes, charted, request):
+                plans[part] = plan
+        return plans
+
+    def _most_axes(self, part: Part) -> float:
+        try:
+            reduced = [integral.reduced for integral in self.integrals(part)]
+        except TooExpensiveError:
+            return inf
+        return max((c.dimension for r in reduced if not r.is_zero for c in r.cores), default=0)
+
+    def _tree_plan(self, part: Part, monomials: list[Monomial], request: Request) -> Plan | None:
+        """Without monomials, for the part's constant."""
+        with suppress(NotApplicable):
+            if request.bits is not None and monomials:
+                return trees.plan_moments(part, monomials, request)
+            if request.bits is not None and len(prior := self.prior_pieces(part)) == 1:
+                return trees.plan_constant(part, prior[0].integral, prior[0].variables, request)
+        return None
 
     def _combine(self, f: Polynomial, known: Mapping[Monomial, Value], request: Request) -> Value:
         total: Value = fmpq(0)
@@ -261,17 +284,6 @@ class Distribution:
         if constancy.straddles_zero(total) and constancy.is_zero(self, f):
             return fmpq(0)
         return total
-
-
-def _where_applicable(
-    parts: Iterable[Part], method: Callable[[Part, Request], Any], request: Request
-) -> dict[Part, Any]:
-    """What a method for digits finds, for the parts that it applies to."""
-    found = {}
-    for part in parts if request.bits is not None else ():
-        with suppress(NotApplicable):
-            found[part] = method(part, request)
-    return found
 
 
 def _mixed(

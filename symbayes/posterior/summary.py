@@ -62,6 +62,7 @@ class Explanation(str):
 def explain(distribution: Distribution, of: Any, request: Request) -> Explanation:
     """Without ``of``, the plan for the constant and every mean. Nothing is computed."""
     polynomials = [f for each in _selections(distribution, of) for f in each.polynomials]
+    asked = distribution.asked(polynomials)
     lines = []
     for part in distribution.parts:
         reduced = [integral.reduced for integral in distribution.integrals(part)]
@@ -73,7 +74,8 @@ def explain(distribution: Distribution, of: Any, request: Request) -> Explanatio
             f"{left} {'integral' if left == 1 else 'integrals'} left"
         )
     try:
-        jobs = [work.job for work in distribution.jobs(polynomials, request, mass=of is None)]
+        trees = distribution.tree_plans(asked, request)
+        jobs = [work.job for work in distribution.jobs(polynomials, request, of is None, trees)]
     except (NoExactFormError, TooExpensiveError) as error:
         lines.append(f"No plan: {error}")
         seconds = size = float("inf")
@@ -82,8 +84,13 @@ def explain(distribution: Distribution, of: Any, request: Request) -> Explanatio
             f"  {job.core.dimension}-dimensional, {len(job.queries) - 1} moments, by {job.plan}"
             for job in jobs
         ]
-        seconds = sum(job.plan.seconds for job in jobs)
-        size = max((job.plan.bytes for job in jobs), default=0.0)
+        lines += [
+            f"  {terminal_text(part.name)} itself, {len(asked[part])} moments, by {plan}"
+            for part, plan in trees.items()
+        ]
+        plans = [*(job.plan for job in jobs), *trees.values()]
+        seconds = sum(plan.seconds for plan in plans)
+        size = max((plan.bytes for plan in plans), default=0.0)
         over = seconds > request.budget.seconds or size > request.budget.bytes
         lines.append(f"In all: {describe_cost(seconds, size)}{', past the budget' * over}")
     text = Explanation("\n".join(lines))

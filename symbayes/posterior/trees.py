@@ -22,7 +22,7 @@ from symbayes.engine.request import Request, Value
 from symbayes.errors import TooExpensiveError
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.polynomial import Monomial, Polynomial
-from symbayes.posterior.specification import Part, Specification
+from symbayes.posterior.specification import Part
 
 if TYPE_CHECKING:
     from symbayes.engine.proven.interior import Node, Powers
@@ -245,27 +245,3 @@ def is_quicker(
     if seconds > request.budget.seconds or not all(r.fits(request.budget) for r in rivals):
         return fits or plan.seconds < seconds
     return fits and max(plan.seconds, _QUICK_SECONDS) < seconds
-
-
-def moments(part: Part, monomials: Collection[Monomial], request: Request) -> dict[Monomial, Value]:
-    """NotApplicable also if the part's chart is quicker."""
-    from symbayes.posterior.distribution import Distribution
-
-    def charted(request: Request) -> list[PlannedWork]:
-        wanted = Polynomial(dict.fromkeys(monomials, fmpq(1)))
-        return Distribution(Specification([part])).jobs([wanted], request)
-
-    plan = plan_moments(part, monomials, request)
-    axes = len(part.space().constraints) - 1
-    if plan.seconds > _QUICK_SECONDS and not is_quicker(plan, axes, charted, request):
-        raise NotApplicable
-    return dict(zip(monomials, plan.run(), strict=True))
-
-
-def constant(
-    part: Part, prior: Integral, variables: Mapping[str, Polynomial], request: Request
-) -> Value:
-    plan = plan_constant(part, prior, variables, request)
-    if not plan.fits(request.budget):
-        raise NotApplicable
-    return plan.run()[0]

@@ -2,6 +2,7 @@
 
 import random
 from fractions import Fraction as F
+from functools import partial
 from itertools import pairwise
 
 import mpmath
@@ -261,8 +262,14 @@ def test_the_quicker_route_is_taken(scale, by_tree):
     Z, counts = chain(20, scale)
     tasks = set()
     posterior = sb.FixedRatioModel(Z).posterior(counts, progress=lambda task, _: tasks.add(task))
-    posterior.mean("lambda_41", digits=8)
-    assert ("a tree in lambda" in tasks) == by_tree
+    plan = posterior.explain("lambda_41", digits=8)
+    assert ("on a tree" in plan, "elimination" in plan) == (by_tree, not by_tree)
+    assert plan.seconds < 1
+    assert not tasks
+    for query in partial(posterior.mean, "lambda_41"), posterior.normalizing_constant:
+        query(digits=8)
+        assert ("a tree in lambda" in tasks) == by_tree
+        tasks.clear()
 
 
 def test_rho_is_still_refused():
