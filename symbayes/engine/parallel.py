@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from math import ceil
 from typing import Any, TypeVar
 
 from symbayes.engine.request import Request
@@ -21,6 +22,12 @@ def is_shared_out(seconds: float, request: Request) -> bool:
 def workers(request: Request) -> int:
     """The standard pools and loky's keep their size. Any other is taken to match this machine."""
     return max(2, getattr(request.executor, "_max_workers", None) or os.cpu_count() or 2)
+
+
+def piece_count(seconds: float, request: Request) -> int:
+    """For work that splits freely: even shares, of about two seconds so that progress shows."""
+    sharing = workers(request) if is_shared_out(seconds, request) else 1
+    return sharing * ceil(seconds / sharing / 2)
 
 
 def elapsed(seconds: float, request: Request) -> float:

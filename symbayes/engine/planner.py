@@ -10,7 +10,14 @@ from typing import Any
 
 from flint import fmpq
 
-from symbayes.engine.exact import contiguity, elimination, expansion, generating, one_parameter
+from symbayes.engine.exact import (
+    contiguity,
+    cubature,
+    elimination,
+    expansion,
+    generating,
+    one_parameter,
+)
 from symbayes.engine.factoring import homes_of, positive_form, shorter_form
 from symbayes.engine.integrand import Integrand, Product
 from symbayes.engine.parallel import is_shared_out, spread
@@ -19,11 +26,11 @@ from symbayes.engine.request import Budget, Request, Value
 from symbayes.errors import NoExactFormError, TooExpensiveError
 from symbayes.numbers.polynomial import Polynomial
 
-EXACT_METHODS = (one_parameter, expansion, generating, contiguity, elimination)
+EXACT_METHODS = (one_parameter, expansion, generating, cubature, contiguity, elimination)
 """Those that plan quickest come first."""
 
 # Looking further costs about this much for each term, so a quicker plan is taken at once.
-_PLANNING_SECONDS = 1.7e-4
+_EXACT_PLANNING_SECONDS, _PROVEN_PLANNING_SECONDS = 3e-5, 1.7e-4
 _FEWEST_SHARED = 4
 
 
@@ -71,9 +78,10 @@ class Job:
 
     def _next_plan(self) -> Plan:
         budget, terms = self.request.budget, sum(len(f.terms) for f, _ in self.core.factors)
+        each = _EXACT_PLANNING_SECONDS if self.request.bits is None else _PROVEN_PLANNING_SECONDS
         for plan in self._unseen:
             self._seen.append(plan)
-            if plan.seconds < _PLANNING_SECONDS * terms and plan.fits(budget):
+            if plan.seconds < each * terms and plan.fits(budget):
                 break
         if not self._seen:
             raise self._no_method()

@@ -16,11 +16,11 @@ from collections.abc import Iterator, Sequence
 from math import ceil, prod
 
 import numpy as np
-from flint import arb, fmpq, fmpz
+from flint import arb, fmpq
 
 from symbayes.engine import cost
-from symbayes.engine.closed import product
 from symbayes.engine.exact.forms import Forms
+from symbayes.engine.exact.primes import PRIME_BITS, Primes, row_by_row
 from symbayes.engine.exact.rings import Array
 from symbayes.engine.integrand import Integrand, Product
 from symbayes.engine.parallel import elapsed, is_shared_out, spread
@@ -29,14 +29,14 @@ from symbayes.engine.queries import MonomialQueries
 from symbayes.engine.request import Request, Value
 
 # A sum of 40 products of a residue and twice one fits a signed word. 2^40 points fit no budget.
-_PRIME_BITS, _MOST_FORMS = 28, 40
+_MOST_FORMS = 40
 _BATCH_ENTRIES = 4_000_000
 _PIECES = 16
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
     forms = Forms.of(core) if len(core.factors) <= _MOST_FORMS else None
-    if forms is None or sum(forms.powers) >= 2 ** (_PRIME_BITS - 2):
+    if forms is None or sum(forms.powers) >= 2 ** (PRIME_BITS - 2):
         return
     wanted = MonomialQueries(queries)
     asked = [forms.positions(each) for each in wanted.monomials]
@@ -44,7 +44,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
     rows.update(each[:length] for each in asked for length in range(1, len(each) + 1))
     chains = sorted(rows, key=lambda chain: (len(chain), chain))
     bits = _bound_bits(forms, len(chains[-1]))
-    primes, m = bits // (_PRIME_BITS - 1) + 1, len(forms.powers)
+    primes, m = Primes.count_for(bits), len(forms.powers)
     points = cost.real(prod(n + 1 for n in forms.powers))
     widest = points / (1 + sum(n * (n + 2) for n in forms.powers) / 2) ** 0.5
     batch = max(1, min(primes, int(_BATCH_ENTRIES / (widest * (len(chains) + m)))))
@@ -55,11 +55,13 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
     seconds = 2e-4 + work + ceil(primes / batch) * each_batch + primes * 3e-5
 
     def run() -> list[Value]:
-        moduli = _primes(primes, forms.denominator)
-        pieces = [(forms, chains, moduli[i : i + batch]) for i in range(0, primes, batch)]
+        moduli = Primes.covering(bits, forms.denominator)
+        pieces = [
+            (forms, chains, Primes(moduli.values[i : i + batch])) for i in range(0, primes, batch)
+        ]
         residues = np.hstack(spread(_residues, pieces, seconds, request, "generating function"))
         row_of = {chain: i for i, chain in enumerate([*chains, ()])}
-        integers = _lift([residues[row_of[each]].tolist() for each in asked], moduli)
+        integers = moduli.lift(residues[[row_of[each] for each in asked]].T)
         closed, q = forms.normaliser(), forms.denominator
         closed.times_power(fmpq(q), fmpq(-2 * sum(forms.powers)))
         for n in forms.powers:
@@ -83,31 +85,16 @@ def _bound_bits(forms: Forms, degree: int) -> int:
     size += 2 * count * arb(forms.denominator).log()
     for column, n in zip(forms.columns, forms.powers, strict=True):
         size += n * arb(max(map(abs, column))).log() - arb(n + 1).lgamma()
-    return max(0, int((size / arb(2).log()).upper().ceil().fmpz())) + 2
+    return max(0, int((size / arb(2).log()).upper().ceil().fmpz())) + 1
 
 
-def _primes(count: int, avoided: int) -> list[int]:
-    found, candidate = list[int](), 2**_PRIME_BITS - 1
-    while len(found) < count:
-        if avoided % candidate and fmpz(candidate).is_prime():
-            found.append(candidate)
-        candidate -= 2
-    return found
-
-
-def _residues(forms: Forms, chains: list[tuple[int, ...]], primes: list[int]) -> Array:
+@row_by_row()
+def _residues(forms: Forms, chains: list[tuple[int, ...]], primes: Primes) -> Array:
     """For each prime, the coefficient in F / prod_(i in chain) (1 - L_i), and last that in F."""
-    moduli, k, q = np.array(primes)[:, None], len(forms.names), forms.denominator
-
-    def residues(integers: Sequence[int]) -> Array:
-        return np.array([[each % p for p in primes] for each in integers])
-
-    def reduced(values: Array) -> Array:
-        # NumPy divides by a repeated divisor much faster than it takes a remainder.
-        return values - values // moduli * moduli
-
-    entries = np.stack([residues([g[c[-1]] * q * q for c in chains]) for g in forms.columns], -1)
-    parameters = residues(forms.numerators)[:, :, None]
+    k, q, count = len(forms.names), forms.denominator, len(primes.values)
+    residues, reduced = primes.residues, primes.reduced
+    entries = np.stack([residues([g[c[-1]] * q * q for c in chains]).T for g in forms.columns], -1)
+    parameters = residues(forms.numerators).T[:, :, None]
     row_of = {chain: i for i, chain in enumerate(chains)}
     sizes = np.array(forms.powers)[:, None] + 1
     degrees = np.zeros(1, dtype=np.int32)
@@ -117,12 +104,12 @@ def _residues(forms: Forms, chains: list[tuple[int, ...]], primes: list[int]) ->
     levels = np.split(np.argsort(degrees, kind="stable"), np.cumsum(np.bincount(degrees))[:-1])
     place = np.zeros(len(degrees), dtype=np.intp)
     # A level ends with a zero, which stands for every point outside the box.
-    level = np.ones((len(chains), len(primes), 2), dtype=np.int64)
+    level = np.ones((len(chains), count, 2), dtype=np.int64)
     level[..., -1] = 0
     for degree, points in enumerate(levels[1:], 1):
         place[points] = np.arange(len(points))
         below = np.where(points // strides % sizes > 0, place[points - strides], -1)
-        grown = np.zeros((len(chains), len(primes), len(points) + 1), dtype=np.int64)
+        grown = np.zeros((len(chains), count, len(points) + 1), dtype=np.int64)
         for row, old in enumerate(level):
             gathered = old.take(below, axis=1, mode="wrap")
             grown[row, :, :-1] = reduced(np.einsum("pj,pjx->px", entries[row], gathered))
@@ -130,18 +117,10 @@ def _residues(forms: Forms, chains: list[tuple[int, ...]], primes: list[int]) ->
         for i in range(0, k, _MOST_FORMS):
             some = slice(i, min(k, i + _MOST_FORMS))
             total = reduced(total + (grown[some] * parameters[some]).sum(axis=0))
-        total = reduced(total * np.array([[pow(degree * q, -1, p)] for p in primes]))
+        total = reduced(total * np.array([[pow(degree * q, -1, p)] for p in primes.values]))
         # Sums are left unreduced for one step: they stay below twice the prime.
         grown[:k] += total
         for row, chain in enumerate(chains[k:], k):
             grown[row] = reduced(grown[row] + grown[row_of[chain[:-1]]])
         level = grown
     return np.vstack([level[..., 0], total[:, 0]])
-
-
-def _lift(rows: list[list[int]], primes: list[int]) -> list[fmpz]:
-    """The integers of least size with these residues."""
-    modulus = product(primes)
-    units = [(rest := modulus // p) * pow(int(rest % p), -1, p) for p in primes]
-    sums = (sum(map(fmpz.__mul__, units, row)) % modulus for row in rows)
-    return [each - modulus if 2 * each > modulus else each for each in sums]

@@ -1,0 +1,148 @@
+"""Many forms of low total degree, by an exact rule that only evaluates them, modulo primes.
+
+Let c be Dirichlet-multinomial counts of r draws, x = 2c + b, and s = 2r + b_+ the sum of x. For f
+homogeneous of degree N, the mean of f(x) is a polynomial in s of degree N, whose leading
+coefficient is E f(u). It has the parity of N, because the generating function of x's moments is a
+product of powers of sinh. So the means at r = 0, ..., N/2 determine it. For b = 1 this is the rule
+of Grundmann and Moeller.
+
+It takes C(N/2 + k, k) points, where expansion has C(N + k - 1, k - 1) terms. No form exceeds its
+largest entry times s, which bounds each sum and so the number of primes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from math import comb, prod
+
+import numpy as np
+from flint import fmpq
+
+from symbayes.engine import cost
+from symbayes.engine.exact.forms import Forms
+from symbayes.engine.exact.primes import PRIME_BITS, Primes, row_by_row
+from symbayes.engine.exact.rings import Array
+from symbayes.engine.integrand import Integrand, Product
+from symbayes.engine.parallel import elapsed, piece_count, spread
+from symbayes.engine.plan import Plan
+from symbayes.engine.queries import MonomialQueries
+from symbayes.engine.request import Request, Value
+
+_METHOD = "exact cubature"
+# A residue times a number below this fits a signed word.
+_WORD = 2 ** (63 - PRIME_BITS)
+# Past this degree the points outnumber an expansion's terms in any dimension that is in reach.
+_HIGHEST_DEGREE = 400
+_CHUNK_ENTRIES = 50_000
+
+
+def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
+    forms = Forms.of(core)
+    if forms is None or sum(forms.powers) > _HIGHEST_DEGREE:
+        return
+    wanted = MonomialQueries(queries)
+    rule = _Rule(forms, [forms.positions(each) for each in wanted.monomials])
+    if rule.sums[-1] * max(max(map(abs, column)) for column in forms.columns) >= _WORD:
+        return
+    k, m, primes = len(forms.names), len(forms.powers), Primes.count_for(rule.bits)
+    points = cost.real(comb(rule.last + k, k))
+    passes = len(rule.words) + 2 * (not rule.is_flat) + sum(len(each) + 0.3 for each in rule.asked)
+    seconds = 2e-4 + k * 3e-5 + len(rule.asked) * rule.last * (primes + 20) * 2e-7
+    seconds += points * (primes * passes * 1.1e-9 + (k + m) * 4e-9 + sum(forms.powers) * 5e-10)
+    size = 1e6 + points * k / (rule.last + k) * 24 * (k + m + primes)
+
+    def run() -> list[Value]:
+        moduli, count = Primes.covering(rule.bits), piece_count(seconds, request)
+        ends = [int(points) * i // count for i in range(count + 1)]
+        pieces = [(moduli, low, high) for low, high in pairwise(ends)]
+        sums = sum(spread(rule.residues, pieces, seconds, request, _METHOD))
+        return wanted.combine(rule.extrapolated(moduli.lift(sums)))
+
+    yield Plan(_METHOD, elapsed(seconds, request), size, run, f"{points:.3g} points")
+
+
+class _Rule:
+    """In integers: x is counted in units of 1 / q, and the weights of level r in 1 / q^2r."""
+
+    def __init__(self, forms: Forms, asked: list[tuple[int, ...]]) -> None:
+        self.forms, self.asked, q = forms, asked, forms.denominator
+        extra = max(map(len, asked))
+        self.last = (sum(forms.powers) + extra) // 2
+        self.sums = [2 * q * r + sum(forms.numerators) for r in range(self.last + 1)]
+        self.is_flat = set(forms.numerators) == {1} == {q}
+        self.totals = self._weights(sum(forms.numerators))
+        # Forms are multiplied together for as long as that needs no reducing.
+        self.words: list[list[int]] = []
+        largest, bound = _WORD, max(self.totals) * self.sums[-1] ** extra
+        for j, (column, power) in enumerate(zip(forms.columns, forms.powers, strict=True)):
+            most = max(map(abs, column)) * self.sums[-1]
+            bound *= most**power
+            for _ in range(power):
+                if (largest := largest * most) >= _WORD:
+                    self.words.append([])
+                    largest = most
+                self.words[-1].append(j)
+        self.bits = bound.bit_length()
+
+    def _weights(self, numerator: int) -> list[int]:
+        """(b)_c / c! times q^2c, for each count c."""
+        weights, q = [1], self.forms.denominator
+        for count in range(self.last):
+            weights.append(weights[-1] * (numerator + q * count) * q // (count + 1))
+        return weights
+
+    @row_by_row()
+    def residues(self, primes: Primes, low: int, high: int) -> Array:
+        """Each query's sum on each level, over a range of the points."""
+        forms, k = self.forms, len(self.forms.names)
+        # The coordinates follow the factors, as forms of their own.
+        matrix = np.vstack([forms.columns, np.eye(k, dtype=int)])[: None if any(self.asked) else -k]
+        moves = 2 * forms.denominator * matrix
+        levels, values = np.arange(self.last + 1), (matrix @ forms.numerators)[:, None]
+        tables = [primes.residues(self._weights(b)) for b in forms.numerators * (not self.is_flat)]
+        weights = tables[0] if tables else np.ones((len(primes.values), 1), dtype=np.int64)
+        values = values + np.outer(moves[:, 0], levels)
+
+        def extended(i: int, points: Array) -> tuple[Array, Array, Array]:
+            """Points are in order of level. One on level r is any earlier one up to r, filled."""
+            level = np.searchsorted(starts, points, side="right") - 1
+            earlier = points - starts[level]
+            count = level - levels[earlier]
+            grown = values.take(earlier, axis=1) + np.outer(moves[:, i], count)
+            if not tables:
+                return level, grown, weights
+            weight = weights.take(earlier, axis=1) * tables[i].take(count, axis=1)
+            return level, grown, primes.reduced(weight)
+
+        for i in range(1, k):
+            starts = np.array([comb(r + i, i + 1) for r in range(self.last + 2)])
+            if i < k - 1:
+                levels, values, weights = extended(i, np.arange(starts[-1]))
+        sums = np.zeros((len(self.asked), len(primes.values), self.last + 1), dtype=np.int64)
+        length = _CHUNK_ENTRIES // len(primes.values) + 500
+        for first in range(low, high, length):
+            level, at, terms = extended(k - 1, np.arange(first, min(first + length, high)))
+            for word in self.words:
+                terms = primes.reduced(terms * prod((at[j] for j in word[1:]), start=at[word[0]]))
+            present, cuts = np.unique(level, return_index=True)
+            for total, positions in zip(sums, self.asked, strict=True):
+                moment = terms
+                for i in positions:
+                    moment = primes.reduced(moment * at[i - k])
+                total[:, present] += primes.reduced(np.add.reduceat(moment, cuts, axis=1))
+        return sums
+
+    def extrapolated(self, sums: Array) -> list[fmpq]:
+        """The mean of f(x / s) is a polynomial in 1 / s^2, and E f(u) its value at 0."""
+        degree, forms = sum(self.forms.powers), self.forms
+        scale = prod(map(pow, forms.divisors, forms.powers))
+        weights = [
+            fmpq(s ** (2 * self.last), prod(s * s - t * t for t in self.sums if t != s))
+            / (total * s**degree * scale)
+            for s, total in zip(self.sums, self.totals, strict=True)
+        ]
+        return [
+            sum(w * x / s ** len(each) for w, x, s in zip(weights, row, self.sums, strict=True))
+            for row, each in zip(sums, self.asked, strict=True)
+        ]
