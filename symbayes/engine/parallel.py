@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from math import ceil
 from typing import Any, TypeVar
+
+from flint import ctx
 
 from symbayes.engine.request import Request
 
@@ -22,6 +25,22 @@ def is_shared_out(seconds: float, request: Request) -> bool:
 def workers(request: Request) -> int:
     """The standard pools and loky's keep their size. Any other is taken to match this machine."""
     return max(2, getattr(request.executor, "_max_workers", None) or os.cpu_count() or 2)
+
+
+@contextmanager
+def flint_threads(request: Request | None) -> Iterator[None]:
+    """Let FLINT's long products use the cores that the request's idle workers leave.
+
+    Nothing may be submitted meanwhile: a forked worker would wait for threads that it lacks.
+    """
+    before = ctx.threads
+    try:
+        if request is not None:
+            ctx.threads = min(workers(request), os.cpu_count() or 1)
+        yield
+    finally:
+        if request is not None:
+            ctx.threads = before
 
 
 def piece_count(seconds: float, request: Request) -> int:

@@ -5,10 +5,10 @@ from random import Random
 import pytest
 import sympy
 from flint import arb, ctx, fmpq
-from support.integrands import FAMILIES, by_definition, linear_forms, random_queries
+from support.integrands import FAMILIES, PARAMETERS, by_definition, linear_forms, random_queries
 
 import symbayes as sb
-from symbayes.engine.exact import elimination, expansion
+from symbayes.engine.exact import contiguity, cubature, elimination, expansion, generating
 from symbayes.engine.integral import Integral, ratio
 from symbayes.engine.integrand import Integrand
 from symbayes.engine.planner import EXACT_METHODS
@@ -75,6 +75,25 @@ def test_larger_counts_take_the_fast_kernels(method):
                 assert plan.run() == expanded(core, queries), (seed, str(plan))
                 compared += 1
     assert compared > 10
+
+
+@pytest.mark.parametrize("method", [contiguity, cubature, generating], ids=lambda m: m.__name__)
+@pytest.mark.parametrize("largest", [2, 99, 10**5, 10**8])
+def test_signed_and_long_entries_stay_within_the_bounds(method, largest):
+    compared = 0
+    for seed in range(40):
+        rng = Random(seed)
+        block = {f"u{i}": rng.choice(PARAMETERS[:5]) for i in range(rng.randint(2, 5))}
+        entries = [0, largest, largest, -largest, largest - 1, rng.randint(-largest, largest)]
+        columns = [{name: fmpq(rng.choice(entries)) for name in block} for _ in range(4)]
+        forms = [Polynomial.linear(column | {"u0": fmpq(largest)}) for column in columns]
+        forms.append(Polynomial.linear({name: fmpq(i + 1) for i, name in enumerate(block)}))
+        core = Integrand((block,), tuple((f, fmpq(rng.randint(1, 4))) for f in forms))
+        queries = random_queries(rng, core, 3)
+        for plan in method.propose(core, queries, Request()):
+            assert plan.run() == expanded(core, queries), seed
+            compared += 1
+    assert compared > 20
 
 
 @pytest.mark.parametrize("family", FAMILIES)

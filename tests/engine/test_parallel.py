@@ -1,18 +1,29 @@
 """Long jobs on executors: the same values, progress, and a worker that dies."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+import pickle
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import partial
+from random import Random
 
 import pytest
+from flint import ctx, fmpz
 from loky import ProcessPoolExecutor
+from support.integrands import FAMILIES, linear_forms, random_queries
 
 import symbayes as sb
-from symbayes.engine import parallel
+from symbayes.engine import dataflow, parallel
+from symbayes.engine.exact import contiguity, cubature, elimination, expansion, joins, moduli
+from symbayes.engine.exact.rings import objects
+from symbayes.engine.integral import Integral
 from symbayes.engine.request import Request
 
 BAND = [[max(0, 2 - abs(i - j)) for j in range(10)] for i in range(10)]
 WIDE = [[1 + (i * i + 3 * j * i) % 31 for j in range(3)] for i in range(25)]
+MANY = [[1 + (i * i + 5 * j * i + j * j) % 37 for j in range(14)] for i in range(7)]
 JOBS = {
+    "exact cubature": ([1] * 7, MANY, [1, 2] * 7),
+    "recurrence in the powers": ([1] * 3, [[9, 2, 1], [1, 7, 3], [2, 1, 8]], [700, 600, 500]),
     "one-parameter recurrence": ([1, 1], [[3, 0, 1], [2, 1, 0]], [5000, 1500, 1400]),
     "elimination": ([1] * 10, BAND, [70] * 10),
     "generating function": (["1/2"] * 25, WIDE, [12, 9, 14]),
@@ -27,9 +38,86 @@ class Counting(ThreadPoolExecutor):
         return super().submit(*arguments)
 
 
+class Pickling(Executor):
+    """As separate processes would, it shares nothing with the caller."""
+
+    submitted = 0
+
+    def __init__(self, workers):
+        self._max_workers = workers
+
+    def submit(self, *call):
+        self.submitted += 1
+        assert ctx.threads == 1
+        (function, *arguments), future = pickle.loads(pickle.dumps(call)), Future()
+        try:
+            future.set_result(pickle.loads(pickle.dumps(function(*arguments))))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
 @pytest.fixture
 def eager(monkeypatch):
     monkeypatch.setattr(parallel, "_WORTH_SENDING", 0)
+
+
+@pytest.fixture
+def tiny_pieces(eager, monkeypatch):
+    for module, name, value in [
+        (contiguity, "_SHORTEST_SHARED", 0),
+        (contiguity, "_ROUND_SECONDS", 2e-4),
+        (cubature, "_CHUNK_ENTRIES", 0),
+        (joins, "_SHORTEST_SHARED", 0),
+        (dataflow, "_SHORTEST_SENT", 0),
+        (dataflow, "_SECONDS_PER_BYTE", 0),
+        (dataflow, "_BUNDLE_SECONDS", 4e-4),
+    ]:
+        monkeypatch.setattr(module, name, value)
+
+
+def pieces_sent(method, family, seeds, **options):
+    """Having compared the method's shared-out plans with plain expansion."""
+    sent = 0
+    for seed in seeds:
+        rng = Random(seed)
+        for core in Integral(family(rng, **options)).reduced.cores:
+            queries, executor = random_queries(rng, core, seed % 3 * 2), Pickling(2 + seed % 2)
+            plain = next(expansion.propose(core, queries, Request()))
+            plans = method.propose(core, queries, Request(executor=executor))
+            for plan in (p for p in plans if max(p.seconds, plain.seconds) < 0.05):
+                assert plan.run() == plain.run(), (seed, str(plan))
+            sent += executor.submitted
+    return sent
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_elimination_in_pieces_equals_expansion(family, tiny_pieces):
+    assert pieces_sent(elimination, family, range(25)) > 10
+
+
+@pytest.mark.parametrize("short_bits", [0, 128])
+def test_the_recurrence_by_moduli_equals_expansion(short_bits, tiny_pieces, monkeypatch):
+    monkeypatch.setattr(moduli, "_SHORT_BITS", short_bits)
+    assert pieces_sent(contiguity, linear_forms, range(120), most=25) > 200
+
+
+def test_cubature_in_pieces_equals_expansion(tiny_pieces):
+    assert pieces_sent(cubature, linear_forms, range(60), most=9) > 30
+
+
+def divide_by(divisor, state, modulus=None):
+    if modulus is None:
+        return state // divisor
+    modulus.owe(divisor)
+    return state
+
+
+@pytest.mark.parametrize("divisor", [7, 23])
+def test_a_divisor_that_a_modulus_shares_is_survived(divisor, eager):
+    # 18 bits take the moduli 2^11 - 1 = 23 * 89 and 2^13 - 1.
+    advance, state = partial(divide_by, divisor), objects([fmpz(divisor * (2**18 - 1))])
+    assert moduli.by_moduli(advance, state, 18, 1, Request(executor=Pickling(2))) == [2**18 - 1]
 
 
 @pytest.mark.parametrize("method", JOBS)
@@ -69,8 +157,6 @@ def test_an_interrupt_cancels_what_has_not_started():
 
     class Lazy(Counting):
         def submit(self, function, *piece):
-            from concurrent.futures import Future
-
             started.append(Future() if started else super().submit(function, *piece))
             return started[-1]
 

@@ -68,8 +68,9 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         size, steps = comb(k + done, k - 1), cost.real(power)
         typical = bits + steps * forms.bits_per_count / 2
         bits += steps * forms.bits_per_count
-        # Sampling takes about a fiftieth of the time that the phase could.
-        samples = min(200, int(size * (steps * (done + 3) * cost.add(typical) + 1e-5) * 3e3 / k))
+        # Sampling gets a fiftieth of the time that is at stake.
+        at_stake = min(size * (steps * (done + 3) * cost.add(typical) + 1e-5), request.to_beat / m)
+        samples = min(200, int(at_stake / 50 / (6e-6 + k * k * 1e-7)))
         live, solved = (size * share for share in _shares(forms, done, samples))
         calls = live * (3 * done * live / size + 10) + solved * (3 * done + solved + 9)
         phase = _Phase(8e-6 + calls * 5e-8 + (solved > 0) * 2e-5 + solved**3 * 4e-8, calls * 6e-12)
@@ -91,7 +92,9 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
 
 def _shares(forms: Forms, done: int, samples: int) -> tuple[float, float]:
     """Estimates of how many sets take part in raising the next form, and need the linear system."""
-    k, rng = len(forms.names), Random(done) if samples else None
+    if not samples:
+        return 1.0, 0.0
+    k, rng = len(forms.names), Random(done)
     vectors = [[int(i == j) for j in range(k)] for i in range(k)] + forms.columns[:done]
     live = solved = 0
     for _ in range(samples):
@@ -133,13 +136,15 @@ class _Run:
             closed.times_gamma(fmpq(power))
             kept += [(n - 1) // raising.divisor(n) for n in range(2, power + 1) if q > 1]
         closed.times_power(fmpq(q), fmpq(-sum(forms.powers)))
-        scale, states = closed.exact() / product(kept), {(): state}
-        for *earlier, form in list(following)[1:]:
+        scale = closed.exact() / product(kept)
+        states: dict[tuple[int, ...], Mapping[int, Any]] = {(): state}
+        for positions in list(following)[1:]:
+            earlier, form = positions[:-1], positions[-1]
             powers = [a + q * earlier.count(i) for i, a in enumerate(self.powers)]
-            outputs = self._needed(following[*earlier, form], len(powers))
+            outputs = self._needed(following[positions], len(powers))
             raising = Raising(self.arrangement, form, powers, q, outputs, False)
-            before = objects([states[tuple(earlier)][each] for each in raising.sets])
-            states[*earlier, form] = raising.last(before, 1)
+            before = objects([states[earlier][each] for each in raising.sets])
+            states[positions] = raising.last(before, 1)
 
         def moment(positions: tuple[int, ...]) -> fmpq:
             last = states[positions[:-1]]

@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from math import comb, prod
+from math import comb, inf, prod
 
 import numpy as np
 from flint import fmpq
@@ -32,21 +32,22 @@ from symbayes.engine.request import Request, Value
 _METHOD = "exact cubature"
 # A residue times a number below this fits a signed word.
 _WORD = 2 ** (63 - PRIME_BITS)
-# Past this degree the points outnumber an expansion's terms in any dimension that is in reach.
-_HIGHEST_DEGREE = 400
+# Past these, other methods are quicker or no budget would do.
+_HIGHEST_DEGREE, _MOST_POINTS = 400, 10**14
 _CHUNK_ENTRIES = 50_000
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
-    forms = Forms.of(core)
-    if forms is None or sum(forms.powers) > _HIGHEST_DEGREE:
+    k, m = sum(map(len, core.blocks)), len(core.factors)
+    degree = sum(int(n) for _, n in core.factors) if core.is_polynomial else inf
+    is_in_reach = degree <= _HIGHEST_DEGREE and comb(int(degree) // 2 + k, k) <= _MOST_POINTS
+    if not is_in_reach or (forms := Forms.of(core)) is None:
         return
     wanted = MonomialQueries(queries)
     rule = _Rule(forms, [forms.positions(each) for each in wanted.monomials])
     if rule.sums[-1] * max(max(map(abs, column)) for column in forms.columns) >= _WORD:
         return
-    k, m, primes = len(forms.names), len(forms.powers), Primes.count_for(rule.bits)
-    points = cost.real(comb(rule.last + k, k))
+    primes, points = Primes.count_for(rule.bits), cost.real(comb(rule.last + k, k))
     passes = len(rule.words) + 2 * (not rule.is_flat) + sum(len(each) + 0.3 for each in rule.asked)
     seconds = 2e-4 + k * 3e-5 + len(rule.asked) * rule.last * (primes + 20) * 2e-7
     seconds += points * (primes * passes * 1.1e-9 + (k + m) * 4e-9 + sum(forms.powers) * 5e-10)
@@ -56,7 +57,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         moduli, count = Primes.covering(rule.bits), piece_count(seconds, request)
         ends = [int(points) * i // count for i in range(count + 1)]
         pieces = [(moduli, low, high) for low, high in pairwise(ends)]
-        sums = sum(spread(rule.residues, pieces, seconds, request, _METHOD))
+        sums = np.sum(spread(rule.residues, pieces, seconds, request, _METHOD), axis=0)
         return wanted.combine(rule.extrapolated(moduli.lift(sums)))
 
     yield Plan(_METHOD, elapsed(seconds, request), size, run, f"{points:.3g} points")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property, reduce
-from math import log2
+from math import ceil, inf, log2
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,12 @@ from symbayes.engine.exact.boxes import Box, Vector
 from symbayes.engine.exact.rings import Array, Ring, Scaled
 from symbayes.engine.exact.steps import STEP_SECONDS, Step, height, scatter
 from symbayes.engine.exact.tallies import Tally
-from symbayes.engine.parallel import spread
+from symbayes.engine.parallel import spread, workers
 from symbayes.engine.request import Request
 from symbayes.numbers.scalars import Scalar
 
 _CHUNK = 30_000
-_PIECE_SECONDS = 8.0
+_SHORTEST_SHARED, _PIECE_SECONDS = 0.05, 8.0
 
 
 class Convolve(Step):
@@ -37,6 +37,9 @@ class Convolve(Step):
     def transposed_seconds(self, bits: float) -> float:
         """The whole box comes down, with all the weights of the steps above in its numbers."""
         return self.seconds + 0.7 * cost.multiply(cost.real(self.box.size) * (bits + self.bits / 2))
+
+    def serial_share(self, is_up: bool) -> float:
+        return 0.65
 
     @cached_property
     def _positions(self) -> list[Array]:
@@ -85,6 +88,13 @@ class Pair(Step):
         pairs = cost.real(self.rest.size) * cost.real(right.box.size)
         self.seconds += pairs * (cost.multiply(bits, right.bits) + cost.add(self.bits))
 
+    @property
+    def splits(self) -> bool:
+        return self.rest.size > 1 and self.seconds > _SHORTEST_SHARED
+
+    def serial_share(self, is_up: bool) -> float:
+        return 0.6 if is_up and self.splits else 0.85
+
     @cached_property
     def _indices(self) -> tuple[Array, Array, Array, Any]:
         left, right = (child.box for child in self.children)
@@ -123,14 +133,14 @@ class Pair(Step):
         return _pair(self._rows(inputs[0]), self._indices[0], self.box.size, *arguments)
 
     def forward_on(
-        self, request: Request, seconds: float, ring: Ring, inputs: Sequence[Array], shifts: Vector
+        self, request: Request, ring: Ring, inputs: Sequence[Array], shifts: Vector
     ) -> Scaled:
-        """As ``forward`` in integers, with the rows shared out. ``seconds`` are the whole job's."""
-        count = min(self.rest.size, 2 + 2 * int(self.seconds / _PIECE_SECONDS))
+        """As ``forward`` in integers, with the rows shared out."""
+        count = min(self.rest.size, workers(request) * ceil(self.seconds / _PIECE_SECONDS))
         rows, rest = (np.array_split(a, count) for a in (self._rows(inputs[0]), self._indices[0]))
         arguments = self._arguments(ring, inputs[1], shifts)
         pieces = [(*part, self.box.size, *arguments) for part in zip(rows, rest, strict=True)]
-        results = spread(_pair, pieces, seconds, request)
+        results = spread(_pair, pieces, inf, request)
         common = reduce(fmpq.gcd, (fmpq(scale) for _, scale in results))
         total = np.zeros(self.box.size, dtype=object)
         for values, scale in results:

@@ -50,7 +50,7 @@ class Modulus:
         common = lcm(*pivots)
         is_short = common.bit_length() <= _SHORT_BITS
         factors = common // pivots if is_short else objects(list(map(self.inverse, pivots)))
-        divide = np.frompyfunc(divmod, 2, 2)
+        divide: Any = np.frompyfunc(divmod, 2, 2)
 
         def divided(values: Array, divisor: int) -> Array:
             self.owe(divisor * common if is_short else divisor)

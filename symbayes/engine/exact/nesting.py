@@ -6,14 +6,14 @@ makes the cut between x and y one variable wide, however many variables lie behi
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable
 
 from flint import fmpq
 
 from symbayes.engine.factoring import Homes, blocks_in, homogenise, is_linear
 from symbayes.numbers.polynomial import Monomial, Polynomial, multiply_monomials
-from symbayes.numbers.scalars import Scalar
+from symbayes.numbers.scalars import Scalar, quick_key
 
 
 def sparsest(form: Polynomial, homes: Homes, favoured: Collection[str] = ()) -> Polynomial:
@@ -25,13 +25,16 @@ def sparsest(form: Polynomial, homes: Homes, favoured: Collection[str] = ()) -> 
         return form
     full = homogenise(form, blocks[0])
     coefficients = {name: full.terms.get(((name, 1),), fmpq(0)) for name in blocks[0]}
+    removed: dict[Hashable, list[str]] = defaultdict(list)
+    for name, c in coefficients.items():
+        removed[quick_key(c)].append(name)
 
     def waste(shift: Scalar) -> tuple[int, int, bool]:
-        left = [name for name, c in coefficients.items() if c != shift]
-        unfavoured = sum(name not in favoured for name in left) if favoured else 0
-        return len(left) + (shift != 0), unfavoured, shift != 0
+        gone = removed[quick_key(shift)]
+        unfavoured = sum(name not in favoured for name in gone) if favoured else 0
+        return (shift != 0) - len(gone), -unfavoured, shift != 0
 
-    shift = min(dict.fromkeys([fmpq(0), *coefficients.values()]), key=waste)
+    shift = min([fmpq(0), *(coefficients[names[0]] for names in removed.values())], key=waste)
     return Polynomial.linear({name: c - shift for name, c in coefficients.items()}, shift)
 
 

@@ -20,7 +20,7 @@ from symbayes.engine.closed import GammaProduct, rising
 from symbayes.engine.exact.rings import Array, objects
 from symbayes.engine.factoring import homogenise
 from symbayes.engine.integrand import Integrand, Product
-from symbayes.engine.parallel import is_shared_out, spread
+from symbayes.engine.parallel import flint_threads, is_shared_out, spread, workers
 from symbayes.engine.plan import Plan
 from symbayes.engine.queries import MonomialQueries
 from symbayes.engine.request import Request, Value
@@ -83,11 +83,16 @@ def _run(
         for up, down in exponents
     ]
     step = _step(a, b, total, factors, [weight.numer() for weight in weights])
-    pieces = max(total // _PIECE + 1, 8 * is_shared_out(seconds, request))
+    groups = workers(request) if is_shared_out(seconds, request) else 1
+    pieces = groups * (total // _PIECE // groups + 1)
     ends = [total * i // pieces for i in range(pieces + 1)]
     ranges = [(step, low, high) for low, high in pairwise(ends) if low < high]
     runs = spread(_multiply_range, ranges, seconds, request, "one-parameter recurrence")
-    matrix, sums, denominator = (each[0] for each in _multiply(_stack(runs)))
+    ends = [len(runs) * i // groups for i in range(groups + 1)]
+    stacks = [(_stack(runs[low:high]),) for low, high in pairwise(ends) if low < high]
+    runs = spread(_multiply, stacks, seconds, request)
+    with flint_threads(request if groups > 1 else None):
+        matrix, sums, denominator = (each[0] for each in _multiply(_stack(runs)))
     closed = GammaProduct()
     for argument, sign in ((b + total, 1), (b, -1), (a + b, 1), (a + b + total, -1)):
         closed.times_gamma(argument, sign)

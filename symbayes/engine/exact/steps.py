@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from math import comb, gcd, log2
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +36,14 @@ class Step:
     def transposed_seconds(self, bits: float) -> float:
         """The cost of ``backward``, when the message from above has numbers of that size."""
         return 1.5 * self.seconds * min(4.0, (bits + 2000) / (self.bits + 2000))
+
+    def serial_share(self, is_up: bool) -> float:
+        """How much of its time is left when the step has two cores to itself."""
+        return 1.0
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker needs the children's boxes, but not the whole tree below."""
+        return vars(self) | {"children": [SimpleNamespace(box=c.box) for c in self.children]}
 
     def forward(self, ring: Ring, inputs: Sequence[Array], shifts: Vector) -> Scaled:
         raise NotImplementedError

@@ -56,6 +56,9 @@ class Substitute(Step):
             width * width * cost.CALL, cost.multiply(width * (bits + 2 * width))
         )
 
+    def serial_share(self, is_up: bool) -> float:
+        return 0.75
+
     def _indices(self, shift: int) -> tuple[Array, Array]:
         """Each point's cell in the table of lines by powers, and each cell's place in the box."""
         child, lines = self.children[0].box, self.lines

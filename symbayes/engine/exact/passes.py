@@ -1,0 +1,256 @@
+"""An elimination's messages: which are needed for the queries, their cost, and running them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from flint import arb, fmpq
+
+from symbayes.engine import cost
+from symbayes.engine.closed import GammaProduct, rising
+from symbayes.engine.dataflow import Task, run_tasks
+from symbayes.engine.exact.boxes import Vector
+from symbayes.engine.exact.joins import Pair
+from symbayes.engine.exact.ordering import Ordering
+from symbayes.engine.exact.rings import Integers, Ring, Scaled
+from symbayes.engine.exact.steps import Step
+from symbayes.engine.exact.tallies import Network
+from symbayes.engine.parallel import elapsed, flint_threads, is_shared_out, workers
+from symbayes.engine.plan import NotApplicable
+from symbayes.engine.request import Request, Value
+from symbayes.numbers.scalars import normal
+
+Changes: TypeAlias = tuple[tuple[Step, tuple[tuple[int, int], ...]], ...]
+"""The steps that a query changes, each with its shifts."""
+
+# Past this many queries times steps, a pass for each query is not worth pricing.
+_MOST_REPEATED = 1500
+
+
+def _key(shifts: Vector) -> tuple[tuple[int, int], ...]:
+    return tuple(sorted(shifts.items()))
+
+
+class Passes:
+    """Messages up and down the tree of steps, remembered by the changes that they include."""
+
+    def __init__(self, network: Network, ordering: Ordering, request: Request) -> None:
+        self.network, self.request = network, request
+        self.steps, self.ring, self._closer = ordering.steps, ordering.ring, ordering.closer
+        self._parent = {child: step for step in self.steps for child in step.children}
+        # A step's descendants are numbered from its own number up to its end.
+        self._number, self._end = {self.steps[-1]: 0}, dict[Step, int]()
+        sizes: dict[Step, int] = {}
+        for step in self.steps:
+            sizes[step] = 1 + sum(sizes[child] for child in step.children)
+        self._depth = {self.steps[-1]: 0}
+        for step in reversed(self.steps):
+            number = self._number[step] + 1
+            self._end[step] = number + sizes[step] - 1
+            for child in step.children:
+                self._number[child], self._depth[child] = number, self._depth[step] + 1
+                number += sizes[child]
+        shifted = (shifts for query in network.queries for shifts, _ in query)
+        self._changes = {_key(shifts): self._changes_of(shifts) for shifts in shifted}
+        # Queries meet at one junction, or else each where it makes its deepest change.
+        junctions: list[Step | None] = [None] * (len(self._changes) > 2)
+        if len(self._changes) * len(self.steps) <= _MOST_REPEATED or not junctions:
+            junctions.append(self._best_junction())
+        options = []
+        for junction in junctions:
+            self._junction = junction
+            self._tasks = self._schedule()
+            options.append((self._estimate(), self._junction, self._tasks))
+        self.cost, self._junction, self._tasks = min(options, key=lambda option: option[0])
+
+    def _changes_of(self, shifts: Vector) -> Changes:
+        by_step: dict[Step, list[tuple[int, int]]] = {}
+        for tally, shift in _key(shifts):
+            if tally in self._closer:
+                by_step.setdefault(self._closer[tally], []).append((tally, shift))
+        return tuple((step, tuple(pairs)) for step, pairs in by_step.items())
+
+    def _task(self, is_up: bool, step: Step, changes: Changes) -> tuple[bool, Step, Changes]:
+        """An upward message sees the changes in its subtree, and a downward one the others."""
+        first, end = self._number[step], self._end[step]
+        seen = (change for change in changes if (first <= self._number[change[0]] < end) == is_up)
+        return is_up, step, tuple(seen) if changes else ()
+
+    def _deepest(self, queries: Iterable[Changes]) -> Step:
+        changed = (step for changes in queries for step, _ in changes)
+        return max(changed, key=self._depth.__getitem__, default=self.steps[-1])
+
+    def _seconds(self, step: Step, is_up: bool) -> float:
+        """Numbers grow along the way, so each direction is quickest near its own start."""
+        if is_up:
+            return step.seconds
+        return step.transposed_seconds(self.ring.bits(self.steps[-1].bits - step.bits))
+
+    def _best_junction(self) -> Step:
+        """Below the junction each query has its own messages, and above it they share them."""
+        below: dict[Step, float] = {}
+        for step in self.steps:
+            below[step] = step.seconds + sum(below[child] for child in step.children)
+        path = [self._deepest(self._changes.values())]
+        while len(self._changes) == 1 and path[-1].children:
+            path.append(max(path[-1].children, key=below.__getitem__))
+        path.reverse()
+        while path[-1] in self._parent:
+            path.append(self._parent[path[-1]])
+        prices, down = {}, 0.0
+        for step in reversed(path):
+            if parent := self._parent.get(step):
+                down += self._seconds(parent, False) + below[parent] - parent.seconds - below[step]
+            work = len(self._changes) * below[step] + down
+            prices[step] = self._elapsed(work, max(below[step], down))
+        return min(prices, key=prices.__getitem__)
+
+    def _elapsed(self, work: float, longest_path: float) -> float:
+        return max(elapsed(work, self.request), longest_path) if self._is_shared(work) else work
+
+    def _is_shared(self, work: float) -> bool:
+        return isinstance(self.ring, Integers) and is_shared_out(work, self.request)
+
+    def _meeting(self, changes: Changes) -> list[Any]:
+        """The two messages whose inner product answers a query."""
+        step = self._junction or self._deepest([changes])
+        return [self._task(True, step, changes), self._task(False, step, changes)]
+
+    def _needs(self, is_up: bool, step: Step, changes: Changes) -> list[Any]:
+        if is_up:
+            return [self._task(True, child, changes) for child in step.children]
+        if step not in self._parent:
+            return []
+        parent = self._parent[step]
+        siblings = [self._task(True, c, changes) for c in parent.children if c is not step]
+        return [self._task(False, parent, changes), *siblings]
+
+    def _schedule(self) -> dict[Any, list[Any]]:
+        """Every message that is needed, each after those that it is made from."""
+        order: dict[Any, list[Any]] = {}
+        for changes in self._changes.values():
+            stack: list[Any] = [(task, None) for task in self._meeting(changes)]
+            while stack:
+                task, needs = stack.pop()
+                if needs is not None:
+                    order[task] = needs
+                elif task not in order:
+                    needs = self._needs(*task)
+                    stack += [(task, needs), *((each, None) for each in needs)]
+        return order
+
+    def _worker(self, task: Any) -> Step | None:
+        return task[1] if task[0] else self._parent.get(task[1])
+
+    def _bytes(self, task: Any) -> float:
+        is_up, step, _ = task
+        return cost.storage(cost.real(step.box.size), (step if is_up else self.steps[-1]).bits)
+
+    def _estimate(self) -> tuple[float, float]:
+        ring, final = self.ring, self.steps[-1].bits
+        work = kept = peak = 0.0
+        earliest: dict[Any, float] = {}
+        for task, needs in self._tasks.items():
+            earliest[task] = max(map(earliest.__getitem__, needs), default=0.0)
+            if step := self._worker(task):
+                work += (seconds := self._seconds(step, task[0]))
+                earliest[task] += seconds * step.serial_share(task[0])
+                peak = max(peak, cost.storage(step.peak, step.bits))
+                kept += self._bytes(task)
+        seconds = self._elapsed(work, max(earliest.values()))
+        peak *= workers(self.request) if self._is_shared(work) else 1
+        for changes in self._changes.values():
+            size = cost.real(self._meeting(changes)[0][1].box.size)
+            seconds += 3e-5 + size * cost.multiply(final / 2) + ring.finishing_seconds(final)
+        seconds += ring.closing_seconds(self._constant())
+        size = 3 * peak + (0 if self._junction else kept)
+        return seconds * ring.slowness, size * ring.slowness
+
+    def _base(self, index: int) -> int:
+        step = self._closer.get(index)
+        return self.network.tallies[index].offset + (step.bases.get(index, 0) if step else 0)
+
+    def _constant(self) -> GammaProduct:
+        """The weights up to where the steps' own tables start."""
+        closed = GammaProduct()
+        for argument, sign in self.network.gammas:
+            closed.times_gamma(argument, sign)
+        for base, power in self.network.constants:
+            closed.times_power(base, power)
+        for index, tally in enumerate(self.network.tallies):
+            for start, sign in tally.risings if (base := self._base(index)) else ():
+                closed.times_gamma(start + base, sign)
+                closed.times_gamma(start, -sign)
+        return closed
+
+    def run(self) -> list[Value]:
+        with self.ring.precision():
+            constant = self.ring.closed(self._constant())
+            answers = dict(self._answers())
+            if any(isinstance(v, arb) and v.rel_accuracy_bits() < 16 for v in answers.values()):
+                raise NotApplicable("more bits cancelled than were allowed for")
+            scale = self.ring.scale
+            return [
+                sum((scale(c) * answers[_key(shifts)] for shifts, c in query), fmpq(0)) * constant
+                for query in self.network.queries
+            ]
+
+    def _answers(self) -> Iterator[tuple[Any, Value]]:
+        numbers = {task: number for number, task in enumerate(self._tasks)}
+        tasks = {numbers[task]: self._work(task, numbers) for task in self._tasks}
+        meetings = {k: [numbers[t] for t in self._meeting(c)] for k, c in self._changes.items()}
+        work = sum(task.seconds for task in tasks.values())
+        kept = {number for pair in meetings.values() for number in pair}
+        messages = run_tasks(tasks, kept, self.request, "elimination", self._is_shared(work))
+        for key, pair in meetings.items():
+            (up, up_scale), (down, down_scale) = (messages[number] for number in pair)
+            scale = up_scale * down_scale
+            for index, shift in key:
+                for start, sign in self.network.tallies[index].risings:
+                    scale *= (
+                        self.ring.scale(rising(normal(start + self._base(index)), shift)) ** sign
+                    )
+            yield key, self.ring.finish(up.dot(down), scale)
+
+    def _work(self, task: Any, numbers: Mapping[Any, int]) -> Task:
+        is_up, step, changes = task
+        if (worker := self._worker(task)) is None:
+            run = partial(_unit, self.ring)
+            return Task(run, [], 0.0, 0.0, run)
+        shifts = dict(dict(changes).get(worker, ()))
+        child = None if is_up else list(worker.children).index(step)
+        run = partial(_message, self.ring, worker, shifts, child)
+        needs = [numbers[each] for each in self._tasks[task]]
+        seconds = self._seconds(worker, is_up)
+        return Task(run, needs, seconds, self._bytes(task), partial(run, request=self.request))
+
+
+def _unit(ring: Ring) -> Scaled:
+    return np.ones(1, dtype=object), ring.scale(1)
+
+
+def _message(
+    ring: Ring,
+    step: Step,
+    shifts: Vector,
+    child: int | None,
+    *inputs: Scaled,
+    request: Request | None = None,
+) -> Scaled:
+    """The step's own message, or the one down to a child. With a request it takes all cores."""
+    arrays = [values for values, _ in inputs]
+    if request and child is None and isinstance(step, Pair) and step.splits:
+        values, scale = step.forward_on(request, ring, arrays, shifts)
+    else:
+        with flint_threads(request):
+            if child is None:
+                values, scale = step.forward(ring, arrays, shifts)
+            else:
+                siblings = [arrays[-1]] * len(step.children)
+                values, scale = step.backward(ring, arrays[0], child, siblings, shifts)
+    for _, each in inputs:
+        scale = scale * each
+    return values, scale
