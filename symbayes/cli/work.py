@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 import signal
+import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,14 +18,16 @@ from symbayes.numbers.text import require, terminal_text
 _PATIENCE_SECONDS = 0.5
 
 
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Ctrl-C must stop the workers too, so here Python handles it."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
+def _end_with(parent: int) -> None:
+    """Ctrl-C ends a worker at once, as it does the command. So does the command's own end."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
@@ -38,11 +43,11 @@ def local_workers(jobs: int) -> Iterator[Any]:
             future.cancel = lambda: False
             return future
 
-    # The workers leave Ctrl-C to this process, and so print no tracebacks.
-    executor = Workers(jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+    # After Ctrl-C, loky's tracker frees the semaphores. With this option it does so silently.
+    sys.warnoptions.append("ignore:resource_tracker")
+    executor = Workers(jobs, initializer=_end_with, initargs=(os.getpid(),))
     try:
-        with _interruptible():
-            yield executor
+        yield executor
     except BrokenExecutor:
         raise TooExpensiveError("a worker died, perhaps out of memory: use fewer --jobs") from None
     finally:
@@ -58,7 +63,7 @@ def cluster(address: str) -> Iterator[Any]:
         client = distributed.Client(address, timeout=5, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler: no Dask scheduler answers at {address}: {error}") from None
-    with client, _interruptible():
+    with client:
         yield client.get_executor(pure=False)
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -194,13 +195,33 @@ def test_workers_change_nothing():
         assert list(executor.map(abs, [-1, 2])) == [1, 2]
 
 
-def test_an_interruption_ends_the_workers():
+def test_an_exception_ends_the_workers():
     with pytest.raises(KeyboardInterrupt), work.local_workers(1) as executor:
         worker = executor.submit(os.getpid).result()
         futures = [executor.submit(time.sleep, 600) for _ in range(9)]
         futures[-1].cancel()
         raise KeyboardInterrupt
     assert not psutil.pid_exists(worker)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal to a process group")
+@pytest.mark.parametrize("send", ["killpg", "kill"])
+def test_ctrl_c_ends_the_command_and_its_busy_workers_silently(send):
+    Path("long.toml").write_text(LINKAGE.format(2 * 10**7, 10**7, 10**7))
+    options = ["long.toml", "--exact", "--budget", "1e4", "--jobs", "2"]
+    command = psutil.Popen(
+        [sys.executable, "-m", "symbayes", "fit", *options],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+    while sum(child.cpu_times().user > 1 for child in command.children()) < 2:
+        assert command.poll() is None
+        time.sleep(0.05)
+    getattr(os, send)(command.pid, signal.SIGINT)
+    # The pipes close only when every process that inherited them has ended.
+    assert command.communicate() == (b"", b"")
+    assert command.returncode == -signal.SIGINT
 
 
 def test_a_cluster_is_reached_by_its_address():
