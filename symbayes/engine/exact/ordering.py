@@ -109,12 +109,15 @@ class Ordering:
         step = self.closer[index] = self._add(Substitute(step, index, tally, most, self.ring))
         return step
 
-    def _price(self, steps: list[Step]) -> int:
+    def _price(self, steps: list[Step], tally: int | None = None) -> int:
+        """Of the messages' product. Without the tally that it closes, a lower bound."""
         box = Box.of_product([step.box for step in steps]) if steps[1:] else steps[0].box
         if self._rule is Rule.SIZE:
             return box.size
         age = max(self._age[step] for step in steps) if self._rule is Rule.SWEEP else 0
-        return box.size + (len(box.axes) - 1000 * age) * _HOPELESS_SIZE
+        # The end of a chain leaves a dimension fewer than its middle, though the products are alike.
+        left = len(box.axes) - 1 if tally is None else len(box.without([tally]).axes)
+        return box.size + (len(box.axes) + left - 2000 * age) * _HOPELESS_SIZE
 
     def _offer(self, tally: int, size: float, is_priced: bool = False) -> None:
         """Unless it is priced, ``size`` is a lower bound: most entries are never looked at."""
@@ -135,7 +138,7 @@ class Ordering:
             elif len(holders) > _MOST_COMPARED and not is_priced:
                 self._offer(tally, float("inf"), True)
             elif not is_priced:
-                self._offer(tally, self._price(holders), True)
+                self._offer(tally, self._price(holders, tally), True)
             else:
                 while len(self._holders[tally]) > 1:
                     self._settle(self._add(self._join(list(self._holders[tally]))))
