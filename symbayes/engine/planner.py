@@ -29,8 +29,8 @@ from symbayes.numbers.polynomial import Polynomial
 EXACT_METHODS = (one_parameter, expansion, generating, cubature, contiguity, elimination)
 """Those that plan quickest come first."""
 
-# Looking further costs about this much for each term, so a quicker plan is taken at once.
-_EXACT_PLANNING_SECONDS, _PROVEN_PLANNING_SECONDS = 3e-5, 1.7e-4
+# A plan takes about this long to make, for each term. Planning quadrature is like several plans.
+_PLANNING_SECONDS, _QUADRATURE_PLANS = 3e-5, 5
 _FEWEST_SHARED = 4
 
 
@@ -78,10 +78,12 @@ class Job:
 
     def _next_plan(self) -> Plan:
         budget, terms = self.request.budget, sum(len(f.terms) for f, _ in self.core.factors)
-        each = _EXACT_PLANNING_SECONDS if self.request.bits is None else _PROVEN_PLANNING_SECONDS
         for plan in self._unseen:
             self._seen.append(plan)
-            if plan.seconds < each * terms and plan.fits(budget):
+            # Looking further is not worth it, once planning costs as much as running would.
+            plans = len(self._seen) + _QUADRATURE_PLANS * (self.request.bits is not None)
+            enough = _PLANNING_SECONDS * terms * plans
+            if any(each.seconds < enough and each.fits(budget) for each in self._seen):
                 break
         if not self._seen:
             raise self._no_method()

@@ -68,16 +68,16 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         size, steps = comb(k + done, k - 1), cost.real(power)
         typical = bits + steps * forms.bits_per_count / 2
         bits += steps * forms.bits_per_count
-        # Sampling gets a fiftieth of the time that is at stake.
+        # Sampling gets a two-hundredth of the time that is at stake.
         at_stake = min(size * (steps * (done + 3) * cost.add(typical) + 1e-5), request.to_beat / m)
-        samples = min(200, int(at_stake / 50 / (6e-6 + k * k * 1e-7)))
+        samples = min(200, int(at_stake / 200 / (6e-6 + k * k * 1e-7)))
         live, solved = (size * share for share in _shares(forms, done, samples))
         calls = live * (3 * done * live / size + 10) + solved * (3 * done + solved + 9)
         phase = _Phase(8e-6 + calls * 5e-8 + (solved > 0) * 2e-5 + solved**3 * 4e-8, calls * 6e-12)
         phases.append(phase)
         work = steps * (phase.fixed + phase.per_bit * typical)
         is_shared = typical > _SHORTEST_SHARED and forms.is_nonnegative
-        seconds += 6e-5 + size * (k + done) * 1e-6 + (elapsed(work, request) if is_shared else work)
+        seconds += 6e-5 + size * (k + done) * 6e-7 + (elapsed(work, request) if is_shared else work)
         size_bytes = max(size_bytes, cost.storage(calls, bits) + cost.storage(size * solved, 500))
     seconds += (raises > 0) * states * (k + m) * 1e-6 + raises * (1e-4 + states * 2e-6)
     seconds += raises * states * cost.add(bits) + (2 + len(wanted.monomials)) * 2 * cost.gcd(bits)

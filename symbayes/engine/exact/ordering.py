@@ -115,7 +115,7 @@ class Ordering:
         if self._rule is Rule.SIZE:
             return box.size
         age = max(self._age[step] for step in steps) if self._rule is Rule.SWEEP else 0
-        # The end of a chain leaves a dimension fewer than its middle, though the products are alike.
+        # A chain's end leaves one dimension fewer than its middle, from a like product.
         left = len(box.axes) - 1 if tally is None else len(box.without([tally]).axes)
         return box.size + (len(box.axes) + left - 2000 * age) * _HOPELESS_SIZE
 
