@@ -81,6 +81,12 @@ def _outer(problem: Problem, tables: list[np.ndarray], sums: list[np.ndarray]) -
     return outer
 
 
+def _gather(inputs: list[np.ndarray], table: np.ndarray, join: np.ufunc) -> None:
+    """Tables of one shape are joined as they come, so that many powers take no more memory."""
+    alike = next((i for i, each in enumerate(inputs) if each.shape == table.shape), None)
+    inputs.append(table if alike is None else join(inputs.pop(alike), table))
+
+
 def ball_chain(problem: Problem, points: list[Nodes]) -> Chain:
     raised = cache(lambda axis, e: to_array([x**e for x, _ in points[axis]], object))
 
@@ -96,7 +102,7 @@ def ball_chain(problem: Problem, points: list[Nodes]) -> Chain:
         inputs = [bucket.place(to_array([w.exp() for _, w in nodes], object), bucket.scope[:1])]
         inputs += [bucket.place(sums[c], problem.buckets[c].scope[1:]) for c in bucket.children]
         for each in bucket.powers:
-            inputs.append(bucket.place(ball_table(each), each.axes))
+            _gather(inputs, bucket.place(ball_table(each), each.axes), np.multiply)
         tables.append(reduce(np.multiply, sorted(inputs, key=np.size)))
         sums.append(np.asarray(tables[-1].sum(axis=0), dtype=object))
         total *= sums[-1][()] if len(bucket.scope) == 1 else 1
@@ -117,11 +123,12 @@ def float_chain(problem: Problem, points: list[Nodes], kind: Any) -> Chain:
         log_total += shift
         for each in bucket.powers:
             table, shift, error = scaled.log_table(each)
-            inputs.append(bucket.place(table, each.axes))
+            _gather(inputs, bucket.place(table, each.axes), np.add)
             log_total, units = log_total + shift, units + error
         table = reduce(np.add, sorted(inputs, key=np.size))
         top = table.max(axis=0)
-        steps.append(_LIBRARY + 4 + len(inputs))
+        terms = 1 + len(bucket.children) + len(bucket.powers)
+        steps.append(_LIBRARY + 4 + terms)
         crude += steps[-1] * (1 - float(table.min()))
         table -= top
         tables.append(np.exp(table, out=table))
@@ -131,7 +138,7 @@ def float_chain(problem: Problem, points: list[Nodes], kind: Any) -> Chain:
         messages.append(np.asarray(message - message.max()))
         tops.append(top)
         # The exp, the sum, and its log, which is at most that of the number of nodes.
-        units += len(nodes) + len(inputs) + (_LIBRARY + 2) * (1 + np.log(len(nodes)))
+        units += len(nodes) + terms + (_LIBRARY + 2) * (1 + np.log(len(nodes)))
         passing += 2 * len(nodes) + 3 * len(bucket.children) + _PASSING_STEPS
         passing += _LAST_STEPS * (len(bucket.scope) == 1)
     outer = _outer(problem, tables, sums)
