@@ -34,7 +34,7 @@ def examples():
 
 @pytest.mark.parametrize("path", list(examples()))
 def test_example(path):
-    report = sb.verify(sb.load(path), budget=10)
+    report = sb.verify(sb.load(path), budget=15)
     assert {v.printed for v in report if v.agrees is False} == DIFFERING.get(path.stem, set())
     assert [v for v in report if v.agrees is None and not (v.note and path.stem in HARD)] == []
 

@@ -13,11 +13,18 @@ from flint import arb, ctx
 
 from symbayes.engine.integrand import Integrand, Product, is_count
 from symbayes.engine.plan import NotApplicable, Plan
+from symbayes.engine.proven.bell import bell_sizes, kept_share
 from symbayes.engine.proven.coordinates import problems
 from symbayes.engine.proven.decay import envelope
 from symbayes.engine.proven.grid import GaussRule, Grid
 from symbayes.engine.proven.problem import Box, Problem
-from symbayes.engine.proven.search import LARGEST_BOX, first_cells, search, survey_seconds
+from symbayes.engine.proven.search import (
+    first_cells,
+    forecast,
+    search,
+    survey_bytes,
+    survey_seconds,
+)
 from symbayes.engine.proven.spreads import Moment, Part, Quadrature, SpreadRequest
 from symbayes.engine.proven.summing import Summing
 from symbayes.engine.request import Request, Value
@@ -27,6 +34,10 @@ from symbayes.numbers.balls import to_ball
 _LARGEST = 1e18
 # The most axes in one table: 16 cannot be afforded even with a few nodes on each.
 _WIDEST = 15
+# For each box that is kept: its own surveys, and those of its ancestors and its dropped kin.
+_SURVEYS = 3
+# How much larger than foreseen a box often is.
+_SLACK = 1.5
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
@@ -36,7 +47,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
     size = sum(abs(float(to_ball(n))) * f.degree() for f, n in core.factors)
     size += sum(abs(float(to_ball(b))) for b in core.parameters.values())
     precision = max(request.bits, 64) + 48 + 2 * int(log2(min(size, _LARGEST) + 1))
-    with ctx.workprec(precision):
+    with ctx.workprec(precision), np.errstate(under="ignore"):
         try:
             negative = any(to_ball(n) < 0 for _, n in core.factors)
             outline = envelope(core) if negative else None
@@ -86,22 +97,12 @@ class _Job:
         self.steps = search(self.grid, self.seconds)
 
     def plans(self) -> list[Plan]:
-        """The cost of a single bell. A search that finds much more hands back to the planner."""
-        whole = self.grid.sizes(self.grid.box)
-        sizes = [min(size, self._window(i)) for i, size in enumerate(whole)]
-        look = survey_seconds(self.problem, sizes, first_cells(self.problem))
-        zooms = 2 + log2(max(a / b for a, b in zip(whole, sizes, strict=True))) / 2
-        # Skew and correlation widen every axis a little, which compounds when many are linked.
-        spread = 2 ** max(0, self.problem.width - 4)
-        seconds = min(self.seconds(whole), spread * (self.seconds(sizes) + zooms * look))
-        seconds += min(self.grid.nats, 100) ** 2 * 2e-6 * min(len(sizes), 6)
-        widest = self.problem.width
-        size = self.summing.bytes(sizes)
-        if widest == len(sizes):
-            size = min(size, self.summing.bytes([LARGEST_BOX ** (1 / widest)] * widest))
+        """Priced for a single bell. A search that finds much more hands back to the planner."""
+        whole, widest = self.grid.sizes(self.grid.box), self.problem.width
+        seconds, size = self._cost(whole)
         exact = all(isinstance(rule, GaussRule) for rule in self.grid.rules)
         name = "Gauss rules" if exact else "trapezoid and Gauss rules"
-        detail = f"{len(sizes)} axes, {widest} at a time"
+        detail = f"{len(whole)} axes, {widest} at a time"
         budget, patience = self.request.budget.seconds, 8 * seconds + 1
         if self.seconds(whole) < patience or budget < 2 * patience:
             patience = budget
@@ -114,11 +115,27 @@ class _Job:
             plans.append(Plan(name, longer, size, partial(self.run, budget), detail))
         return plans
 
-    def _window(self, i: int) -> int:
-        """The nodes that a single bell covers, and more if it leans on an end of the axis."""
-        axis = self.problem.axes[i]
-        leans = any(to_ball(axis.order(side)) < 3 for side in axis.sides)
-        return int(self.grid.nats * (1.5 if leans else 1.1))
+    def _cost(self, whole: list[int]) -> tuple[float, float]:
+        """Seconds and bytes: zooming in on the bell, dividing it into boxes, and summing them."""
+        problem, cells = self.problem, first_cells(self.problem)
+        start = min(self.grid.nats, 100) ** 2 * 1.2e-6 * min(len(whole), 6)
+        if self.seconds(whole) <= 2 * survey_seconds(problem, whole, cells):
+            seconds, size = self.summing.expected(whole)
+            return start + seconds, size
+        sizes, correlations = bell_sizes(self.grid)
+        zooms = log2(max(1, *(a / b for a, b in zip(whole, sizes, strict=True)))) / 2
+        start += zooms * survey_seconds(problem, sizes, cells)
+        # Trimming stalls on a box that is still too large, and goes on with more cells.
+        loose = [min(a, ceil(_SLACK * b)) for a, b in zip(whole, sizes, strict=True)]
+        start += 2 * survey_seconds(problem, loose, forecast(self.grid, loose, self.seconds).cells)
+        boxes, each, cells = forecast(self.grid, sizes, self.seconds)
+        boxes = max(1, boxes * kept_share(np.divide(each, sizes), correlations))
+        # Surveys are skipped where summing is as cheap. Their share grows with the width.
+        most = max(problem.width - 2, 1) / 4 * self.seconds(each)
+        looks = min(_SURVEYS * survey_seconds(problem, each, cells), most)
+        seconds, size = self.summing.expected(each)
+        size = max(_SLACK * size, survey_bytes(problem, sizes, cells))
+        return start + boxes * (seconds + looks), size
 
     def _search(self, patience: float) -> tuple[list[Box], arb]:
         """It goes on from where an earlier plan gave up."""

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from heapq import heappop, heappush
 from math import inf, log
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb
@@ -20,12 +21,17 @@ from symbayes.engine.proven.survey import cut_axis, survey
 _CELLS = (6, 8, 11, 16, 23, 32, 48)
 _AXES_TRIED = 8
 # Past this many entries a box is split for the sake of memory.
-LARGEST_BOX = 4e6
+_LARGEST_BOX = 4e6
 
 
 def survey_seconds(problem: Problem, sizes: Sequence[int], cells: int) -> float:
     powers, buckets = problem.entries([min(size, cells + 1) for size in sizes])
     return (3e-4 + 6e-6 * cells) * len(sizes) + 8e-9 * powers + 4e-8 * buckets
+
+
+def survey_bytes(problem: Problem, sizes: Sequence[int], cells: int) -> float:
+    powers, buckets = problem.entries([min(size, cells + 1) for size in sizes])
+    return 8 * (powers + 4 * buckets)
 
 
 def first_cells(problem: Problem) -> int:
@@ -88,24 +94,60 @@ def _refine(
     grid: Grid, box: Box, cells: int, seconds: Callable[[Sequence[int]], float]
 ) -> list[tuple[Box, int]]:
     """When trimming stalls: look closer, or halve the box, or (with nothing) leave it be."""
-    problem, sizes = grid.problem, grid.sizes(box)
-    cost, look = seconds(sizes), survey_seconds(problem, sizes, cells)
+    sizes = grid.sizes(box)
+    if finer := _finer(grid.problem, sizes, cells, seconds(sizes)):
+        return [(box, finer)]
+    axes, most = _ways_to_halve(grid, sizes, cells, seconds(sizes))
+    corners = grid.corners(box) if axes else ()
+    for i in axes:
+        first, *middle, last = cut_axis(grid, box, i, 2, corners)
+        cut = middle[0] if middle else (first + last) // 2
+        halves = [(*box[:i], half, *box[i + 1 :]) for half in ((first, cut), (cut + 1, last))]
+        if sum(seconds(grid.sizes(half)) for half in halves) < most:
+            return [(half, cells) for half in halves]
+    return []
+
+
+def _finer(problem: Problem, sizes: Sequence[int], cells: int, cost: float) -> int | None:
+    """More cells, if a survey with them is still cheap beside the sum."""
     finer = next((count for count in _CELLS if count > cells), None)
     if finer and cells < max(sizes):
         closer = survey_seconds(problem, sizes, finer)
-        if closer < min(cost / 10, 0.02 * len(sizes)):
-            return [(box, finer)]
-    largest = max(problem.bucket_entries(sizes))
-    if cost < 10 * look and largest < LARGEST_BOX:
-        return []
+        return finer if closer < min(cost / 10, 0.02 * len(sizes)) else None
+    return None
+
+
+def _ways_to_halve(
+    grid: Grid, sizes: Sequence[int], cells: int, cost: float
+) -> tuple[list[int], float]:
+    """The axes to try, and what the halves may cost together."""
+    is_large = max(grid.problem.bucket_entries(sizes)) > _LARGEST_BOX
+    if not is_large and cost < 10 * survey_seconds(grid.problem, sizes, cells):
+        return [], cost
+    longest = sorted(range(len(sizes)), key=lambda i: -sizes[i])[:_AXES_TRIED]
+    axes = [i for i in longest if sizes[i] > (3 if is_large else grid.nats / 2)]
     # Halving an axis repeats the work of the tables that do not have it.
-    repeats = 1.5 if largest > LARGEST_BOX else 1.15
-    corners = grid.corners(box)
-    for i in sorted(range(len(box)), key=lambda i: -sizes[i])[:_AXES_TRIED]:
-        if sizes[i] > (3 if largest > LARGEST_BOX else grid.nats / 2):
-            first, *middle, last = cut_axis(grid, box, i, 2, corners)
-            cut = middle[0] if middle else (first + last) // 2
-            halves = [(*box[:i], half, *box[i + 1 :]) for half in ((first, cut), (cut + 1, last))]
-            if sum(seconds(grid.sizes(half)) for half in halves) < repeats * cost:
-                return [(half, cells) for half in halves]
-    return []
+    return axes, cost * (1.5 if is_large else 1.15)
+
+
+class Forecast(NamedTuple):
+    """The search ends in so many ``boxes`` of these ``sizes``, surveyed with so many ``cells``."""
+
+    boxes: float
+    sizes: list[int]
+    cells: int
+
+
+def forecast(grid: Grid, sizes: list[int], seconds: Callable[[Sequence[int]], float]) -> Forecast:
+    """How the search would divide a box of these sizes, if it could trim nothing."""
+    boxes, cells = 1.0, first_cells(grid.problem)
+    while True:
+        cost = seconds(sizes)
+        while finer := _finer(grid.problem, sizes, cells, cost):
+            cells = finer
+        axes, most = _ways_to_halve(grid, sizes, cells, cost)
+        halves = ([*sizes[:i], (sizes[i] + 1) // 2, *sizes[i + 1 :]] for i in axes)
+        if not (half := next((each for each in halves if 2 * seconds(each) < most), None)):
+            return Forecast(boxes, sizes, cells)
+        boxes *= max(a / b for a, b in zip(sizes, half, strict=True))
+        sizes = half

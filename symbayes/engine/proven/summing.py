@@ -53,6 +53,9 @@ class Summing:
         units = 1500 * axes + min(150 * count, 300 * axes * sqrt(count))
         self.centre = self._kind(units)
         self.first = self._kind(units / _SHELL_REACH) if self.peels else self.centre
+        # Variances typically gather three times as many, give or take a factor of three.
+        excess = units * (3 if self.centred else 1) * _UNITS[self.centre] / self.target
+        self.risk = min(log(max(3 * excess, 1), 9), 1)
 
     def _kind(self, units: float) -> Any:
         """The fastest number type that will do if so many roundings add up."""
@@ -61,8 +64,9 @@ class Summing:
     def seconds(self, sizes: Sequence[int], kind: Any = None) -> float:
         if kind is None:
             seconds = self.seconds(sizes, self.first)
-            centre = [size // 2 + 1 for size in sizes]
-            return seconds + (self.first is not self.centre and self.seconds(centre, self.centre))
+            return seconds + (
+                self.first is not self.centre and self.seconds(_centre(sizes), self.centre)
+            )
         power, bucket, _ = _PRICES[kind]
         powers, buckets = self.problem.entries(sizes)
         entries = self.problem.bucket_entries(sizes)
@@ -75,10 +79,21 @@ class Summing:
         return self.slower * (tables + nodes)
 
     def bytes(self, sizes: Sequence[int], kind: Any = None) -> float:
-        kind, entries = kind or self.first, self.problem.bucket_entries(sizes)
+        if kind is None:
+            return max(self.bytes(sizes, self.first), self.bytes(_centre(sizes), self.centre))
+        entries = self.problem.bucket_entries(sizes)
         kept = sum(n * e / size for n, e, size in zip(self.passes, entries, sizes, strict=True))
         each = _PRICES[kind][2] + (ctx.prec / 4 if kind is object else 0)
         return each * (sum(entries) + 4 * max(entries) + kept)
+
+    def expected(self, sizes: Sequence[int]) -> tuple[float, float]:
+        """Seconds and bytes, hedged against having to sum again in a finer type."""
+        seconds, size = self.seconds(sizes), self.bytes(sizes)
+        if self.risk:
+            again = _centre(sizes) if self.peels else sizes, _next(self.centre)
+            seconds *= (1 + self.seconds(*again) / seconds) ** self.risk
+            size *= max(1, self.bytes(*again) / size) ** self.risk
+        return seconds, size
 
     def parts(self, boxes: list[Box]) -> list[Part]:
         """Sum them all coarsely, and again more finely those whose rounding matters."""
@@ -113,11 +128,10 @@ class Summing:
 
     def _finer(self, box: Box, kind: Any, excess: float) -> dict[Box, Any]:
         """The box in a finer type. Its shell may stay as it is, if that holds little enough."""
-        kinds = list(_UNITS)
-        finer = kinds[kinds.index(kind) + 1]
+        finer = _next(kind)
         if not self.peels:
             enough = self._kind(self.target * excess / 2 / _UNITS[kind]) if excess < inf else finer
-            return {box: max(finer, enough, key=kinds.index)}
+            return {box: max(finer, enough, key=list(_UNITS).index)}
         whole = self.seconds(self.grid.sizes(box), finer)
         if whole > _WORTH_PEELING and excess < inf:
             found = survey(self.grid, box, 16)
@@ -162,6 +176,15 @@ class Summing:
         return spread(
             lambda *each: _attempt(*arguments(*each)), todo, 0, self.request, "quadrature"
         )
+
+
+def _next(kind: Any) -> Any:
+    kinds = list(_UNITS)
+    return kinds[kinds.index(kind) + 1]
+
+
+def _centre(sizes: Sequence[int]) -> list[int]:
+    return [size // 2 + 1 for size in sizes]
 
 
 def _attempt(problem: Problem, points: list[Nodes], kind: Any, centred: bool) -> Part | None:

@@ -64,7 +64,7 @@ def survey(grid: Grid, box: Box, cells: int) -> Survey:
         guesses.append(density + np.minimum(weight, own + 1))
         parts.append((left - weight, right - weight))
     tables = {each: _log_table(each, points) for each in problem.powers}
-    slack = _rounding(problem, corners, cells, uppers)
+    slack = rounding(problem, corners, cells, uppers)
     bound, marginals = _marginals(problem, tables, uppers)
     below, above = [], []
     for marginal, (left, right) in zip(marginals, parts, strict=True):
@@ -133,7 +133,7 @@ def _log_table(power: Power, points: list[np.ndarray]) -> np.ndarray:
     return power.n * (np.log(table) + top)
 
 
-def _rounding(problem: Problem, corners: tuple, cells: int, weights: list[np.ndarray]) -> float:
+def rounding(problem: Problem, corners: tuple, cells: int, weights: list[np.ndarray]) -> float:
     """Each step errs by at most 2^-49 of the sum of all sizes, and none magnifies an error."""
     reach = 1 + np.maximum(*map(np.abs, corners))
     size = sum(float(np.abs(each).max()) + cells for each in weights)
