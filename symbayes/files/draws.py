@@ -79,4 +79,7 @@ def _floats(grid: Grid, name: str, cells: Sequence[str]) -> numpy.ndarray:
                 grid.fail(f"in column {quoted(name)}, {quoted(cell)} is not a number", i)
             return float(read_entry(cell, grid.where(i)))
 
-    return numpy.fromiter(map(read, range(len(cells)), cells), float, len(cells))
+    try:
+        return numpy.fromiter(map(float, cells), float, len(cells))
+    except ValueError:
+        return numpy.fromiter(map(read, range(len(cells)), cells), float, len(cells))
