@@ -39,7 +39,9 @@ def _row_line(row, scale, limit):
             line += f"\n    {label}: {theirs.verdict}"
         else:
             lead = theirs.seconds / timing.seconds
-            line += f"\n    {label}: {theirs.seconds:.2g} s, {lead:,.0f} times"
+            line += (
+                f"\n    {label}: {theirs.seconds:.2g} s, {lead:,.{0 if lead >= 10 else 2}f} times"
+            )
             line += "" if theirs.verdict == "right" else f", {theirs.verdict}"
     return line, True
 
@@ -60,7 +62,10 @@ def main(seed, only, limit, plot):
     scale = baseline / _REFERENCE_SECONDS
     print(f"seed {seed}; the baseline takes {baseline:.1f} s, so targets are scaled by {scale:.2f}")
     all_right = True
-    for path in sorted(HERE.glob("rows_*.py")):
+    groups = sorted(HERE.glob("rows_*.py"))
+    # Making a group's inputs takes time, so a study or a group that is named runs alone.
+    named = [path for path in groups if path.stem == only]
+    for path in [] if only.startswith("study ") else named or groups:
         for row in import_module(path.stem).rows(seed):
             if only in f"{path.stem} {row.name}":
                 line, right = _row_line(row, scale, limit)

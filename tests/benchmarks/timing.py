@@ -5,8 +5,8 @@ import os
 import resource
 import signal
 from contextlib import suppress
-from time import perf_counter
-from typing import NamedTuple
+from time import perf_counter, process_time
+from typing import Any, NamedTuple
 
 _ADDRESS_SPACE = 12e9
 _REPEAT_BELOW = 0.1
@@ -14,6 +14,14 @@ _REPEAT_BELOW = 0.1
 
 class Seconds(float):
     """What a peer returns when it keeps its own clock."""
+
+
+class Measured(NamedTuple):
+    """What a call returns when it keeps its own clock and counts its own memory."""
+
+    value: Any
+    seconds: float
+    megabytes: float
 
 
 class Timing(NamedTuple):
@@ -42,6 +50,23 @@ def measure(run, check, limit):
     return Timing(seconds, megabytes, verdict)
 
 
+def work(run, limit):
+    """The CPU time of a call, and the memory that it adds. Other processes disturb neither."""
+    peaks = []
+
+    def once():
+        before, started = _peak_megabytes(), process_time()
+        value = run()
+        peaks.append(_peak_megabytes() - before)
+        return Measured(value, process_time() - started, peaks[0])
+
+    return measure(once, bool, limit)
+
+
+def _peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+
+
 def _child(run, check, pipe):
     os.setpgrp()
     resource.setrlimit(resource.RLIMIT_DATA, (int(_ADDRESS_SPACE),) * 2)
@@ -50,10 +75,13 @@ def _child(run, check, pipe):
         while not times or (min(times) < _REPEAT_BELOW and len(times) < 7):
             started = perf_counter()
             value = run()
-            times.append(value if isinstance(value, Seconds) else perf_counter() - started)
+            seconds, megabytes = perf_counter() - started, _peak_megabytes()
+            if isinstance(value, Measured):
+                value, seconds, megabytes = value
+            times.append(value if isinstance(value, Seconds) else seconds)
     except Exception as error:
         pipe.send((None, 0.0))
         pipe.send(f"failed: {error!r:.80}")
         return
-    pipe.send((float(min(times)), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3))
+    pipe.send((float(min(times)), megabytes))
     pipe.send("right" if isinstance(value, Seconds) or check(value) else "WRONG")
