@@ -9,7 +9,7 @@ from random import Random
 import pytest
 from flint import ctx, fmpz
 from loky import ProcessPoolExecutor
-from support.integrands import FAMILIES, linear_forms, random_queries
+from support.integrands import FAMILIES, linear_forms, many_forms, random_queries
 
 import symbayes as sb
 from symbayes.engine import dataflow, parallel
@@ -100,6 +100,7 @@ def test_elimination_in_pieces_equals_expansion(family, tiny_pieces):
 def test_the_recurrence_by_moduli_equals_expansion(short_bits, tiny_pieces, monkeypatch):
     monkeypatch.setattr(moduli, "_SHORT_BITS", short_bits)
     assert pieces_sent(contiguity, linear_forms, range(120), most=25) > 200
+    assert pieces_sent(contiguity, many_forms, range(30)) > 50
 
 
 def test_cubature_in_pieces_equals_expansion(tiny_pieces):

@@ -66,6 +66,17 @@ def linear_forms(rng, most=4):
     return Integrand(blocks, _powers(rng, forms, most))
 
 
+def many_forms(rng, most=3):
+    """More factors than variables, with zeros and repeating rates."""
+    (block,) = blocks = _blocks(rng, [rng.randint(2, 4)])
+    entries = rng.choice([range(3), range(5), range(1, 40)])
+    columns = [
+        {name: fmpq(rng.choice(entries)) for name in block} for _ in range(rng.randint(5, 9))
+    ]
+    forms = [Polynomial.linear(column) for column in columns if any(column.values())]
+    return Integrand(blocks, _powers(rng, forms, min(most, 3)))
+
+
 def polynomials(rng, most=3):
     blocks = _blocks(rng, [rng.randint(2, 3) for _ in range(rng.randint(1, 3))])
     names = [name for block in blocks for name in block]
@@ -119,7 +130,7 @@ def groups(rng, most=2):
     return Integrand(blocks, _powers(rng, factors[:3] or totals, most))
 
 
-FAMILIES = [linear_forms, polynomials, mixture, brackets, groups]
+FAMILIES = [linear_forms, many_forms, polynomials, mixture, brackets, groups]
 
 
 def random_queries(rng, integrand, count):

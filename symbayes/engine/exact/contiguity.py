@@ -72,19 +72,27 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         at_stake = min(size * (steps * (done + 3) * cost.add(typical) + 1e-5), request.to_beat / m)
         samples = min(200, int(at_stake / 200 / (6e-6 + k * k * 1e-7)))
         live, solved = (size * share for share in _shares(forms, done, samples))
-        calls = live * (3 * done * live / size + 10) + solved * (3 * done + solved + 9)
-        phase = _Phase(8e-6 + calls * 5e-8 + (solved > 0) * 2e-5 + solved**3 * 4e-8, calls * 6e-12)
+        links = min(done, k - 1)
+        calls = live * (3 * links * live / size + 10) + solved * (3 * links + solved + 9)
+        # Numbers that no longer fit the cache cost more.
+        slowness = min(2.2, 1 + cost.storage(calls, typical) / 1e7)
+        fixed = 1e-5 + calls * 5e-8 * slowness + (solved > 0) * 2e-5 + solved**3 * 4e-8
+        phase = _Phase(fixed, calls * 5e-12 * slowness)
         phases.append(phase)
         work = steps * (phase.fixed + phase.per_bit * typical)
         is_shared = typical > _SHORTEST_SHARED and forms.is_nonnegative
-        seconds += 6e-5 + size * (k + done) * 6e-7 + (elapsed(work, request) if is_shared else work)
-        size_bytes = max(size_bytes, cost.storage(calls, bits) + cost.storage(size * solved, 500))
+        seconds += (
+            6e-5
+            + size * (k + done + 8 * links) * 2e-7
+            + (elapsed(work, request) if is_shared else work)
+        )
+        size_bytes = max(size_bytes, cost.storage(calls, bits) + size * (600 + 100 * solved))
     seconds += (raises > 0) * states * (k + m) * 1e-6 + raises * (1e-4 + states * 2e-6)
     seconds += raises * states * cost.add(bits) + (2 + len(wanted.monomials)) * 2 * cost.gcd(bits)
     yield Plan(
         _METHOD,
         seconds,
-        size_bytes + cost.storage(states * (4 + raises), bits),
+        size_bytes + cost.storage(states * bool(raises) + k * raises, bits),
         lambda: _Run(forms, phases, seconds, request).values(wanted),
         f"up to {states} integrals at a time",
     )

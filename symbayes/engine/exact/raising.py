@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from flint import fmpz, fmpz_mat
 
-from symbayes.engine.exact.arrangement import Arrangement, Laplacian
+from symbayes.engine.exact.arrangement import Arrangement
+from symbayes.engine.exact.laplacian import Laplacian, weights_of
 from symbayes.engine.exact.moduli import Modulus
 from symbayes.engine.exact.rings import Array, objects
 
@@ -37,17 +38,17 @@ class Raising:
         self._along = objects([arrangement.along(each, form) for each in self.sets])
         self._rows = list(dict.fromkeys([*self.sets, *wanted] if is_repeated else wanted))
         self._pivots = objects([arrangement.pivot(each) for each in self._rows])
-        self._laplacian = Laplacian(arrangement, present, self._rows, columns)
+        self._laplacian = Laplacian.of(arrangement, present, self._rows, columns)
         self._zeros = np.zeros(len(degenerate), dtype=object)
         if degenerate:
-            self._constraints = Laplacian(arrangement, present, degenerate, columns)
+            self._constraints = Laplacian.of(arrangement, present, degenerate, columns)
             units = np.eye(len(columns), len(degenerate), -len(self.sets), dtype=object)
             self._system = self._constraints(units, self._weights(0)).tolist()
 
     def _weights(self, raised: int) -> Array:
         powers = self._powers.copy()
         powers[self.form] += self.unit * raised
-        return np.array(powers + [-a for a in powers], dtype=object)
+        return weights_of(powers)
 
     def divisor(self, count: int) -> int:
         """What step ``count`` takes out: as much of count - 1 as is prime to the unit."""
