@@ -33,25 +33,28 @@ _METHOD = "exact cubature"
 # A residue times a number below this fits a signed word.
 _WORD = 2 ** (63 - PRIME_BITS)
 # Past these, other methods are quicker or no budget would do.
-_HIGHEST_DEGREE, _MOST_POINTS = 400, 10**14
-_CHUNK_ENTRIES = 50_000
+_HIGHEST_DEGREE, _MOST_VARIABLES, _MOST_POINTS = 400, 60, 10**14
+_CHUNK_ENTRIES, _MOST_STORED = 50_000, 20_000
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
     k, m = sum(map(len, core.blocks)), len(core.factors)
     degree = sum(int(n) for _, n in core.factors) if core.is_polynomial else inf
-    is_in_reach = degree <= _HIGHEST_DEGREE and comb(int(degree) // 2 + k, k) <= _MOST_POINTS
-    if not is_in_reach or (forms := Forms.of(core)) is None:
+    if degree > _HIGHEST_DEGREE or k > _MOST_VARIABLES:
+        return
+    if comb(int(degree) // 2 + k, k) > _MOST_POINTS or (forms := Forms.of(core)) is None:
         return
     wanted = MonomialQueries(queries)
     rule = _Rule(forms, [forms.positions(each) for each in wanted.monomials])
     if rule.sums[-1] * max(max(map(abs, column)) for column in forms.columns) >= _WORD:
         return
     primes, points = Primes.count_for(rule.bits), cost.real(comb(rule.last + k, k))
-    passes = len(rule.words) + 2 * (not rule.is_flat) + sum(len(each) + 0.3 for each in rule.asked)
+    depth = 1 + sum(comb(rule.last + i, i) > _MOST_STORED for i in range(k))
+    passes = len(rule.words) + sum(len(each) + 0.3 for each in rule.asked)
+    passes += 0 if rule.is_flat else 2 * depth
     seconds = 2e-4 + k * 3e-5 + len(rule.asked) * rule.last * (primes + 20) * 2e-7
-    seconds += points * (primes * passes * 1.1e-9 + (k + m) * 4e-9 + sum(forms.powers) * 5e-10)
-    size = 1e6 + points * k / (rule.last + k) * 24 * (k + m + primes)
+    seconds += points * (primes * passes * 8e-10 + (depth + 1) * (k + m) * 1e-9 + degree * 5e-10)
+    size = 3e6 + min(points, _MOST_STORED) * 24 * (k + m + primes)
 
     def run() -> list[Value]:
         moduli, count = Primes.covering(rule.bits), piece_count(seconds, request)
@@ -100,30 +103,33 @@ class _Rule:
         # The coordinates follow the factors, as forms of their own.
         matrix = np.vstack([forms.columns, np.eye(k, dtype=int)])[: None if any(self.asked) else -k]
         moves = 2 * forms.denominator * matrix
-        levels, values = np.arange(self.last + 1), (matrix @ forms.numerators)[:, None]
         tables = [primes.residues(self._weights(b)) for b in forms.numerators * (not self.is_flat)]
-        weights = tables[0] if tables else np.ones((len(primes.values), 1), dtype=np.int64)
-        values = values + np.outer(moves[:, 0], levels)
+        starts = [np.array([comb(r + i, i + 1) for r in range(self.last + 2)]) for i in range(k)]
+        origin = (matrix @ forms.numerators)[:, None], np.ones((len(primes.values), 1), np.int64)
+        stored = {-1: (np.zeros(1, dtype=int), *origin)}
 
-        def extended(i: int, points: Array) -> tuple[Array, Array, Array]:
-            """Points are in order of level. One on level r is any earlier one up to r, filled."""
-            level = np.searchsorted(starts, points, side="right") - 1
-            earlier = points - starts[level]
-            count = level - levels[earlier]
-            grown = values.take(earlier, axis=1) + np.outer(moves[:, i], count)
-            if not tables:
-                return level, grown, weights
-            weight = weights.take(earlier, axis=1) * tables[i].take(count, axis=1)
-            return level, grown, primes.reduced(weight)
+        def located(i: int, points: Array) -> tuple[Array, Array, Array]:
+            """The level, forms and weight of points whose counts end at variable i.
 
-        for i in range(1, k):
-            starts = np.array([comb(r + i, i + 1) for r in range(self.last + 2)])
-            if i < k - 1:
-                levels, values, weights = extended(i, np.arange(starts[-1]))
+            Points are in order of level. One on level r is any shorter one up to r, filled up.
+            """
+            if i in stored:
+                level, values, weight = stored[i]
+                weight = weight.take(points, axis=1) if tables else weight
+                return level[points], values.take(points, axis=1), weight
+            level = np.searchsorted(starts[i], points, side="right") - 1
+            before, values, weight = located(i - 1, points - starts[i][level])
+            values += np.outer(moves[:, i], level - before)
+            if tables:
+                weight = primes.reduced(weight * tables[i].take(level - before, axis=1))
+            return level, values, weight
+
+        for i in (i for i in range(k - 1) if starts[i][-1] <= _MOST_STORED):
+            stored = {i: located(i, np.arange(starts[i][-1]))}
         sums = np.zeros((len(self.asked), len(primes.values), self.last + 1), dtype=np.int64)
         length = _CHUNK_ENTRIES // len(primes.values) + 500
         for first in range(low, high, length):
-            level, at, terms = extended(k - 1, np.arange(first, min(first + length, high)))
+            level, at, terms = located(k - 1, np.arange(first, min(first + length, high)))
             for word in self.words:
                 terms = primes.reduced(terms * prod((at[j] for j in word[1:]), start=at[word[0]]))
             present, cuts = np.unique(level, return_index=True)

@@ -26,7 +26,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
     if not (core.is_polynomial and core.is_rational):
         return
     names = list(core.parameters)
-    degrees = dict.fromkeys(names, 0)
+    lengths: dict[str, float] = {}
     terms, bits, seconds, total = 1.0, 0.0, 0.0, 0
     homogeneous = True
     for polynomial, power in core.factors:
@@ -35,12 +35,12 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         for monomial in polynomial.terms:
             highest.update({v: e for v, e in monomial if e > highest.get(v, 0)})
         for name, exponent in highest.items():
-            degrees[name] += n * exponent
+            lengths[name] = lengths.get(name, 1.0) + cost.real(n * exponent)
         orders = {sum(e for _, e in monomial) for monomial in polynomial.terms}
         homogeneous = homogeneous and len(orders) == 1
         total += n * max(orders)
         own = _multisets(n, len(polynomial.terms))
-        sides = sorted(cost.real(d + 1) for d in degrees.values() if d)
+        sides = sorted(lengths.values())
         box = min(prod(sides[: len(sides) - homogeneous]), 1e100)
         own_bits = cost.real(n) * (1 + max(c.height_bits() for c in polynomial.terms.values()))
         heap = terms * own * (cost.multiply(bits, own_bits) - 0.7 * cost.CALL)

@@ -48,7 +48,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
     points = cost.real(prod(n + 1 for n in forms.powers))
     widest = points / (1 + sum(n * (n + 2) for n in forms.powers) / 2) ** 0.5
     batch = max(1, min(primes, int(_BATCH_ENTRIES / (widest * (len(chains) + m)))))
-    work = points * primes * len(chains) * (m * 1.5e-9 + 6e-9)
+    work = points * primes * len(chains) * (m * 9e-10 + 3e-9)
     if is_shared_out(work, request):
         batch = min(batch, ceil(primes / _PIECES))
     each_batch = points * (5e-8 + m * 2e-8) + sum(forms.powers) * (m * 2e-5 + batch * 2e-6)
