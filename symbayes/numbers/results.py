@@ -82,8 +82,9 @@ def decimal_text(value: Any, digits: int = 6) -> str:
         parts = from_float(value)
     elif hasattr(value, "_mpf_"):
         parts = _rounded_binary(value._mpf_, digits)
-    elif type(number := normal(value)) is fmpq:
-        parts = _rounded(number, digits)
+    # Converting one of SymPy's fractions would repeat its gcd.
+    elif hasattr(number := value, "q") or type(number := normal(value)) is fmpq:
+        parts = _rounded(fmpz(number.p), fmpz(number.q), digits)
     else:
         rounded = number.evalf(digits + 20)
         if not rounded.is_Float:
@@ -93,14 +94,14 @@ def decimal_text(value: Any, digits: int = 6) -> str:
     return "0" if text == "0.0" else text.replace(".e", "e").removesuffix(".")
 
 
-def _rounded(number: fmpq, digits: int) -> tuple[Any, ...]:
-    """Rounded exactly, as mpmath's own printing can go the wrong way near a tie."""
-    if not number:
+def _rounded(p: fmpz, q: fmpz, digits: int) -> tuple[Any, ...]:
+    """p / q rounded exactly, as mpmath's own printing can go the wrong way near a tie."""
+    if not p:
         return from_float(0.0)
     # A power of ten that leaves at least ``digits`` digits before the point.
-    power = digits + 2 + int((number.q.bit_length() - number.p.bit_length()) * log10(2))
-    top, bottom = abs(number.p) * fmpz(10) ** max(power, 0), number.q * fmpz(10) ** max(-power, 0)
-    return _cut(top // bottom, number < 0, power, digits)
+    power = digits + 2 + int((q.bit_length() - p.bit_length()) * log10(2))
+    top, bottom = abs(p) * fmpz(10) ** max(power, 0), q * fmpz(10) ** max(-power, 0)
+    return _cut(top // bottom, p < 0, power, digits)
 
 
 def _rounded_binary(parts: tuple[Any, ...], digits: int) -> tuple[Any, ...]:
