@@ -1,5 +1,6 @@
 """The planner's choices, and its estimates of time and memory, against the truth."""
 
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from random import Random
@@ -21,7 +22,7 @@ PUBLISHED = Path(__file__).parents[2] / "examples" / "published"
 HARD = ["child-obesity", "slovenia-plebiscite", "climate-icons", "hiv-assays", "ridge-100000"]
 QUERIES = ["constant", "means", "sds"]
 _FACTOR = 5
-_LIMIT = 30
+_LIMIT = 20
 # Less than this is lost in what a forked process touches anyway.
 _NOISE_MEGABYTES = 20
 
@@ -47,8 +48,8 @@ def jobs(posterior, query, digits):
         return []
 
 
-def carlson_posterior(b, G, n):
-    return sb.CensoredModel(len(b), prior=sb.Dickey(b, G, n)).posterior({})
+def carlson_posterior(b, G, n, **options):
+    return sb.CensoredModel(len(b), prior=sb.Dickey(b, G, n)).posterior({}, **options)
 
 
 def exact_cases(seed):
@@ -70,9 +71,10 @@ def trial(name, job):
     """The job's time includes any plan that it falls back on. A failure counts as endless."""
     plan, timing = job.plan, work(job.run, _LIMIT)
     seconds = best = timing.seconds or float("inf")
-    for rival in proposals(job.core, job.queries, job.request):
+    plausible = min(15 * plan.seconds, _LIMIT)
+    for rival in proposals(job.core, job.queries, replace(job.request, to_beat=plausible)):
         is_other = str(rival) != str(plan) and "spread out" not in rival.detail
-        if is_other and rival.seconds < min(15 * plan.seconds, _LIMIT):
+        if is_other and rival.seconds < plausible:
             best = min(best, work(rival.run, min(best, _LIMIT) + 1).seconds or best)
     memory = None
     if max(timing.megabytes, plan.bytes / 1e6) > _NOISE_MEGABYTES and timing.seconds:

@@ -30,10 +30,11 @@ class Timing(NamedTuple):
     verdict: str
 
 
-def measure(run, check, limit):
+def measure(run, check, limit, repeat=True):
     """Wall time. A short call is repeated, and the quickest counts."""
     ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.get_context("fork").Process(target=_child, args=(run, check, theirs))
+    arguments = run, check, limit / 3 if repeat else 0, theirs
+    process = multiprocessing.get_context("fork").Process(target=_child, args=arguments)
     process.start()
     theirs.close()
     seconds, megabytes, verdict = None, 0.0, f"over {limit:g} s"
@@ -51,28 +52,26 @@ def measure(run, check, limit):
 
 
 def work(run, limit):
-    """The CPU time of a call, and the memory that it adds. Other processes disturb neither."""
-    peaks = []
+    """The CPU time of one call, and the memory that it adds. Other processes disturb neither."""
 
     def once():
         before, started = _peak_megabytes(), process_time()
-        value = run()
-        peaks.append(_peak_megabytes() - before)
-        return Measured(value, process_time() - started, peaks[0])
+        return Measured(run(), process_time() - started, _peak_megabytes() - before)
 
-    return measure(once, bool, limit)
+    return measure(once, bool, limit, repeat=False)
 
 
 def _peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
 
 
-def _child(run, check, pipe):
+def _child(run, check, spare, pipe):
     os.setpgrp()
     resource.setrlimit(resource.RLIMIT_DATA, (int(_ADDRESS_SPACE),) * 2)
     times = []
     try:
-        while not times or (min(times) < _REPEAT_BELOW and len(times) < 7):
+        # Repeats must not be what passes the limit.
+        while not times or (min(times) < _REPEAT_BELOW and len(times) < 7 and sum(times) < spare):
             started = perf_counter()
             value = run()
             seconds, megabytes = perf_counter() - started, _peak_megabytes()
