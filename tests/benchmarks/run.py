@@ -13,6 +13,7 @@ HERE = Path(__file__).parent
 sys.path.append(str(HERE.parent))
 
 import studies  # noqa: E402
+import study_cores  # noqa: E402
 import study_planner  # noqa: E402
 import workloads  # noqa: E402
 from peers import flint_expansion  # noqa: E402
@@ -74,7 +75,7 @@ def main(seed, only, limit, plot):
     for name, study in {
         "study planner": partial(study_planner.planner, seed),
         "study thresholds": partial(studies.thresholds, seed),
-        "study cores": studies.cores,
+        "study cores": study_cores.cores,
         "study growth": partial(studies.growth, plot, limit or 5),
     }.items():
         if only in name:

@@ -1,26 +1,14 @@
-"""What is not a single row: thresholds, two cores, and growth with N."""
+"""What is not a single row: thresholds, and growth with N."""
 
 from functools import partial
 from random import Random
-from time import perf_counter
 
 import workloads
 from peers import exact_peers
 from rows_exact import close
-from timing import Seconds, measure
+from timing import measure
 
 import symbayes as sb
-
-LONG_JOBS = {
-    "generating function": (
-        [1] * 30,
-        [[1 + (i * (i + 7 * j)) % 97 for j in range(3)] for i in range(30)],
-        [90] * 3,
-    ),
-    "elimination": workloads.named("smooth12_x28"),
-    "one-parameter recurrence": workloads.named("linkage_x45000"),
-    "recurrence in the powers": workloads.named("generic3_x5500"),
-}
 
 
 def thresholds(seed):
@@ -55,25 +43,6 @@ def _quickest(tools, problem, slow):
         if best >= slow:
             best = measure(partial(tool, *problem), bool, best).seconds or best
     return best
-
-
-def _on_two_cores(problem):
-    from loky import ProcessPoolExecutor
-
-    started = perf_counter()
-    with ProcessPoolExecutor(2) as executor:
-        sb.carlson_r(*problem, budget=600, executor=executor)
-        return Seconds(perf_counter() - started)
-
-
-def cores():
-    for method, problem in LONG_JOBS.items():
-        one = measure(partial(sb.carlson_r, *problem, budget=600), bool, 600)
-        two = measure(partial(_on_two_cores, problem), bool, 600)
-        print(
-            f"{method}: {one.seconds:.1f} s and {one.megabytes:.0f} MB on one core, "
-            f"{two.seconds:.1f} s on two, {one.seconds / two.seconds:.2f} times faster"
-        )
 
 
 def growth(path, limit):

@@ -81,7 +81,7 @@ def shuffled(rng, G, counts):
     return [[row[j] for j in columns] for row in rows], varied, columns
 
 
-def _rates(rng, size, supports):
+def rates(rng, size, supports):
     columns = [{i: F(rng.randint(1, 99), 100) for i in support} for support in supports]
     return from_columns(size, columns)
 
@@ -98,20 +98,20 @@ def _noisy(rng, size):
 
 
 SHAPES = {
-    "one parameter": lambda rng: _rates(rng, 2, [range(2)] * rng.randint(1, 3)),
+    "one parameter": lambda rng: rates(rng, 2, [range(2)] * rng.randint(1, 3)),
     "table": lambda rng: two_way_table(2, rng.randint(2, 3)),
-    "tree": lambda rng: _rates(
+    "tree": lambda rng: rates(
         rng, k := rng.randint(4, 9), [(rng.randrange(max(0, i - 2), i), i) for i in range(1, k)]
     ),
-    "band": lambda rng: _rates(
+    "band": lambda rng: rates(
         rng, k := rng.randint(5, 14), [range(i, i + 3) for i in range(k - 2)]
     ),
-    "dense": lambda rng: _rates(rng, k := rng.randint(3, 6), [range(k)] * rng.randint(2, 5)),
-    "sparse": lambda rng: _rates(
+    "dense": lambda rng: rates(rng, k := rng.randint(3, 6), [range(k)] * rng.randint(2, 5)),
+    "sparse": lambda rng: rates(
         rng, k := rng.randint(4, 6), [rng.sample(range(k), 3) for _ in range(rng.randint(3, 6))]
     ),
-    "wide": lambda rng: _rates(rng, k := rng.randint(12, 30), [range(k)] * rng.randint(2, 4)),
-    "many forms": lambda rng: _rates(rng, k := rng.randint(5, 9), [range(k)] * rng.randint(8, 12)),
+    "wide": lambda rng: rates(rng, k := rng.randint(12, 30), [range(k)] * rng.randint(2, 4)),
+    "many forms": lambda rng: rates(rng, k := rng.randint(5, 9), [range(k)] * rng.randint(8, 12)),
     "noise": lambda rng: _noisy(rng, rng.randint(3, 9)),
     "intervals": lambda rng: _intervals(rng, rng.randint(5, 12)),
 }

@@ -1,0 +1,85 @@
+"""Jobs of about twenty seconds, on one core and on two processes."""
+
+from functools import partial
+from random import Random
+from time import perf_counter
+
+import workloads
+from loky import ProcessPoolExecutor
+from study_planner import carlson_posterior
+from timing import Measured, measure
+
+import symbayes as sb
+
+COIN = [f"s*t^{4 - i}*(1 - t)^{i} + (1 - s)*r^{4 - i}*(1 - r)^{i}" for i in range(5)]
+
+
+def constant(problem, **options):
+    return sb.carlson_r(*problem, **options)
+
+
+def spreads(problem, **options):
+    return list(carlson_posterior(*problem, **options).var())
+
+
+def lambdas(size, every, **options):
+    Z, counts = workloads.chain(*size)
+    posterior = sb.FixedRatioModel(Z).posterior(counts, **options)
+    return list(posterior.var("lambda")) if every else posterior.mean(f"lambda_{len(counts)}")
+
+
+def coin(counts, **options):
+    factors = dict(zip(COIN, counts, strict=True))
+    return sb.posterior(list(map(sb.Beta, "str")), factors, **options).normalizing_constant()
+
+
+def drawn(size, supports, count):
+    G = workloads.rates(Random(0), size, supports)
+    return [1] * size, G, [count] * len(supports)
+
+
+def jobs():
+    for name in NAMED:
+        yield name, partial(constant, workloads.named(name))
+    yield "30 x 7, dense", partial(constant, drawn(30, [range(30)] * 7, 7))
+    yield "8 x 52, dense", partial(constant, drawn(8, [range(8)] * 52, 1))
+    yield "a path of 30", partial(constant, drawn(30, [(i, i + 1) for i in range(29)], 1300))
+    yield "chain(4, 550), last lambda", partial(lambdas, (4, 550), False)
+    yield "chain(90, 2), last lambda", partial(lambdas, (90, 2), False)
+    yield "two coins", partial(coin, [178, 63, 255, 88, 262])
+    for name in "generic3_x5500", "smooth12_x19", "linkage_x18000":
+        yield f"{name}, every variance", partial(spreads, workloads.named(name))
+    yield "chain(4, 270), every variance", partial(lambdas, (4, 270), True)
+
+
+NAMED = [
+    "generic3_x5800",
+    "generic4_x2200",
+    "generic5_x750",
+    "dense5_x1200",
+    "theta_x2200",
+    "crime_x1000",
+    "smooth12_x28",
+    "linkage_x45000",
+]
+
+
+def _on_two_cores(job):
+    """Starting the workers counts, and stopping them does not."""
+    started = perf_counter()
+    with ProcessPoolExecutor(2) as executor:
+        return Measured(job(budget=600, executor=executor), perf_counter() - started, 0)
+
+
+def cores():
+    for name, job in jobs():
+        methods = {}
+        started = perf_counter()
+        value = job(budget=600, progress=methods.__setitem__)
+        one = perf_counter() - started
+        two = measure(partial(_on_two_cores, job), value.__eq__, 600)
+        print(
+            f"{name}, by {' and '.join(methods)}: {one:.1f} s on one core, {two.seconds:.1f} s on "
+            f"two, {one / two.seconds:.2f} times faster, {two.verdict}",
+            flush=True,
+        )
