@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
+from time import monotonic
 from typing import Any, NamedTuple
 
 from symbayes.engine.parallel import workers
@@ -11,10 +12,12 @@ from symbayes.engine.request import Request
 
 _SECONDS_PER_BYTE = 4e-9
 _SHORTEST_SENT = 0.01
-# Tasks that follow each other travel together up to this long, so that less comes back.
-_BUNDLE_SECONDS = 0.6
+# Tasks that follow each other travel together, so that less comes back: for this long, or for
+# so many times as long as a result that nothing else needs would be on its way.
+_BUNDLE_SECONDS, _BUNDLE_JOURNEYS = 0.6, 40
 # Tasks run side by side if this share of the remaining work lies off the longest path.
 _LEAST_ASIDE = 0.2
+_REPORT_SECONDS = 0.5
 
 
 class Task(NamedTuple):
@@ -49,12 +52,19 @@ def _run_bundle(
     return {key: results[key] for key in kept}
 
 
+class _Sent(NamedTuple):
+    bundle: list[Any]
+    seconds: float
+    started: float
+
+
 class _Flow:
     def __init__(
         self, tasks: Mapping[Any, Task], kept: Collection[Any], request: Request, name: str
     ) -> None:
         self.tasks, self.kept, self.request, self.name = tasks, kept, request, name
         self.results: dict[Any, Any] = {}
+        self.running: dict[Any, _Sent] = {}
         self.users: dict[Any, list[Any]] = defaultdict(list)
         for key, task in tasks.items():
             for each in task.needs:
@@ -74,7 +84,12 @@ class _Flow:
                 self.uses[each] -= 1
                 if not self.uses[each]:
                     self.results.pop(each, None)
-        self.request.report(self.name, min(1.0, 1 - self.left / self.total))
+        self._report()
+
+    def _report(self) -> None:
+        """What is on a worker is taken to advance at its estimated pace."""
+        under_way = sum(min(s.seconds, monotonic() - s.started) for s in self.running.values())
+        self.request.report(self.name, min(1.0, 1 - (self.left - under_way) / self.total))
 
     def share_out(self) -> None:
         from concurrent.futures import FIRST_COMPLETED, wait
@@ -85,7 +100,7 @@ class _Flow:
             later = max(map(ahead.__getitem__, self.users[key]), default=0.0)
             ahead[key] = self.tasks[key].seconds + later
         waiting = dict.fromkeys(sorted(ahead, key=ahead.__getitem__, reverse=True))
-        running: dict[Any, list[Any]] = {}
+        running = self.running
         try:
             while waiting or running:
                 ready = [key for key in waiting if self._is_ready(key)]
@@ -93,17 +108,19 @@ class _Flow:
                 heavy = next(filter(self._is_worth_sending, ready), None)
                 has_room = heavy is not None and len(running) < workers(self.request)
                 is_alone = not running and all(not self._is_worth_sending(k) for k in ready[1:])
+                # Quick tasks go first, as a bundle ends where one of them is missing.
+                has_room &= light is None or self.tasks[light].seconds > _SHORTEST_SENT
                 if has_room and not is_alone and ahead[heavy] < (1 - _LEAST_ASIDE) * self.left:
-                    bundle = self._bundle(heavy, waiting)
-                    running[self._submit(bundle)] = bundle
+                    self._submit(self._bundle(heavy, waiting))
                 elif light is not None or not running:
                     key = heavy if light is None else light
                     del waiting[key]
                     task = self.tasks[key]
                     self.run_here(key, task.run if running else task.on_all_cores)
                 else:
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
-                        self._finish(running.pop(future), future.result())
+                    for future in wait(running, _REPORT_SECONDS, FIRST_COMPLETED).done:
+                        self._finish(running.pop(future).bundle, future.result())
+                    self._report()
         finally:
             for future in running:
                 future.cancel()
@@ -118,18 +135,23 @@ class _Flow:
 
     def _bundle(self, key: Any, waiting: dict[Any, None]) -> list[Any]:
         """A task and some that follow it, which stop waiting."""
-        bundle, room = list[Any](), _BUNDLE_SECONDS
+        bundle, seconds = list[Any](), 0.0
         while key is not None:
             del waiting[key]
             bundle.append(key)
-            room -= self.tasks[key].seconds
+            seconds += self.tasks[key].seconds
+            journey = self.tasks[key].bytes * _SECONDS_PER_BYTE * (self.uses[key] == 1)
+            room = max(_BUNDLE_SECONDS, _BUNDLE_JOURNEYS * journey) - seconds
             following = (k for k in waiting if k in self.users[key] and self._is_ready(k, bundle))
             key = next((k for k in following if self.tasks[k].seconds < room), None)
         return bundle
 
-    def _submit(self, bundle: list[Any]) -> Any:
+    def _submit(self, bundle: list[Any]) -> None:
         tasks = [(key, self.tasks[key].run, self.tasks[key].needs) for key in bundle]
         inputs = {k: self.results[k] for _, _, needs in tasks for k in needs if k not in bundle}
         kept = [k for k in bundle if k in self.kept or set(self.users[k]) - set(bundle)]
         assert self.request.executor is not None
-        return self.request.executor.submit(_run_bundle, tasks, inputs, kept)
+        future = self.request.executor.submit(_run_bundle, tasks, inputs, kept)
+        self.running[future] = _Sent(
+            bundle, sum(self.tasks[k].seconds for k in bundle), monotonic()
+        )

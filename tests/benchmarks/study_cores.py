@@ -44,12 +44,12 @@ def jobs():
     yield "30 x 7, dense", partial(constant, drawn(30, [range(30)] * 7, 7))
     yield "8 x 52, dense", partial(constant, drawn(8, [range(8)] * 52, 1))
     yield "a path of 30", partial(constant, drawn(30, [(i, i + 1) for i in range(29)], 1300))
-    yield "chain(4, 550), last lambda", partial(lambdas, (4, 550), False)
-    yield "chain(90, 2), last lambda", partial(lambdas, (90, 2), False)
-    yield "two coins", partial(coin, [178, 63, 255, 88, 262])
-    for name in "generic3_x5500", "smooth12_x19", "linkage_x18000":
+    yield "chain(4, 400), last lambda", partial(lambdas, (4, 400), False)
+    yield "chain(80, 2), last lambda", partial(lambdas, (80, 2), False)
+    yield "two coins", partial(coin, [143, 50, 204, 70, 210])
+    for name in "generic3_x4000", "smooth12_x16", "linkage_x12000":
         yield f"{name}, every variance", partial(spreads, workloads.named(name))
-    yield "chain(4, 270), every variance", partial(lambdas, (4, 270), True)
+    yield "chain(4, 220), every variance", partial(lambdas, (4, 220), True)
 
 
 NAMED = [
@@ -59,7 +59,7 @@ NAMED = [
     "dense5_x1200",
     "theta_x2200",
     "crime_x1000",
-    "smooth12_x28",
+    "smooth12_x24",
     "linkage_x45000",
 ]
 

@@ -4,6 +4,7 @@ import os
 import pickle
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -71,7 +72,8 @@ def tiny_pieces(eager, monkeypatch):
         (cubature, "_MOST_STORED", 12),
         (joins, "_SHORTEST_SHARED", 0),
         (dataflow, "_SHORTEST_SENT", 0),
-        (dataflow, "_SECONDS_PER_BYTE", 0),
+        (dataflow, "_SECONDS_PER_BYTE", 1e-12),
+        (dataflow, "_BUNDLE_JOURNEYS", 1e5),
         (dataflow, "_BUNDLE_SECONDS", 4e-4),
     ]:
         monkeypatch.setattr(module, name, value)
@@ -133,6 +135,7 @@ def test_each_method_splits_and_gives_the_same_value(method, eager):
     assert value == sb.carlson_r(*JOBS[method])
     assert {task for task, _ in reports} == {method}
     assert any(0 < fraction < 1 for _, fraction in reports)
+    assert all(b >= a - 1e-9 for (_, a), (_, b) in pairwise(reports))
 
 
 def test_pieces_travel_to_other_processes(eager):
@@ -149,6 +152,11 @@ def test_a_small_job_stays_at_home():
     with Counting(2) as executor:
         sb.carlson_r(*JOBS["generating function"], executor=executor)
     assert executor.submitted == 0
+
+
+def test_many_workers_do_not_put_a_job_past_its_memory(eager):
+    job, budget = JOBS["elimination"], sb.Budget(60, 5e8)
+    assert sb.carlson_r(*job, budget=budget, executor=Pickling(1000)) == sb.carlson_r(*job)
 
 
 def test_an_interrupt_cancels_what_has_not_started():

@@ -10,6 +10,7 @@ steps, and the transposed messages above them, are shared.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import inf
 
 from symbayes.engine.exact.ordering import Hopeless, Ordering, Rule
@@ -42,13 +43,17 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
             for rule in rules:
                 name = "elimination" + ring.name
                 try:
-                    passes = Passes(network, Ordering(network, ring, rule, patience), request)
+                    ordering = Ordering(network, ring, rule, patience)
                 except Hopeless as hopeless:
                     if hopeless.seconds < request.to_beat:
                         yield Plan(name, hopeless.seconds, inf, _give_up)
                     if hopeless.seconds > _BEYOND_TUNING * patience:
                         rules.clear()
                     continue
+                passes = Passes(network, ordering, request)
+                # Workers each hold a message, which must not put a job past the budget.
+                if request.executor is not None and passes.cost[1] > request.budget.bytes:
+                    passes = Passes(network, ordering, replace(request, executor=None))
                 rank = max(len(step.box.axes) for step in passes.steps)
                 steps = f"{len(passes.steps)} steps of rank up to {rank}"
                 yield Plan(name, *passes.cost, passes.run, f"{label}, {steps}".lstrip(", "))

@@ -34,7 +34,7 @@ class Convolve(Step):
         self.seconds = 2 * STEP_SECONDS + size * 3 * cost.add(self.bits)
         self.seconds += 0.5 * cost.multiply(size * (left.bits + right.bits + 30))
 
-    def transposed_seconds(self, bits: float) -> float:
+    def transposed_seconds(self, bits: float, child: Step) -> float:
         """The whole box comes down, with all the weights of the steps above in its numbers."""
         return self.seconds + 0.7 * cost.multiply(cost.real(self.box.size) * (bits + self.bits / 2))
 
@@ -71,8 +71,8 @@ class Pair(Step):
         self, left: Step, right: Step, box: Box, ring: Ring, shared: tuple[int, Tally] | None = None
     ) -> None:
         self.children, self.box, self.shared, self.bases = (left, right), box, shared, {}
-        self.rest, bits, self.widths = left.box, left.bits, [1, 1]
-        self.seconds, self.peak = 2 * STEP_SECONDS, cost.real(box.size)
+        self.rest, self.widths, self._ring = left.box, [1, 1], ring
+        self._weight_bits, self.peak = 0.0, cost.real(box.size)
         if shared:
             spans = [child.box.spans[shared[0]] for child in self.children]
             self.bases = {shared[0]: spans[0].low + spans[1].low}
@@ -80,13 +80,30 @@ class Pair(Step):
             self.widths = [span.high - span.low + 1 for span in spans]
             width, size = map(cost.real, self.widths)
             start = shared[1].offset + self.bases[shared[0]] + 2 ** height(shared[1].risings[0][0])
-            bits = ring.bits(bits + (width / 4 + size / 2) * log2(start + width + size))
-            rows = cost.real(self.rest.size)
-            self.seconds += STEP_SECONDS + rows * ring.hankel_seconds(width, size, bits)
-            self.peak += rows * (width + size)
+            self._weight_bits = (width / 4 + size / 2) * log2(start + width + size)
+            self.peak += cost.real(self.rest.size) * (width + size)
+        bits = ring.bits(left.bits + self._weight_bits)
         self.bits = ring.bits(bits + right.bits)
-        pairs = cost.real(self.rest.size) * cost.real(right.box.size)
-        self.seconds += pairs * (cost.multiply(bits, right.bits) + cost.add(self.bits))
+        self.seconds = self._seconds(self.widths, left.bits, bits, right.bits)
+
+    def _seconds(self, widths: Sequence[int], summed: float, first: float, second: float) -> float:
+        """A Hankel product on numbers of ``summed`` bits, and a product for each pair of points."""
+        ring, rows = self._ring, cost.real(self.rest.size)
+        pairs = rows * cost.real(self.children[1].box.size)
+        each = cost.multiply(first, second) + cost.add(ring.bits(first + second))
+        seconds = 2 * STEP_SECONDS + pairs * each
+        if self.shared:
+            width, size = map(cost.real, widths)
+            hankel = ring.hankel_seconds(width, size, ring.bits(summed + self._weight_bits))
+            seconds += STEP_SECONDS + rows * hankel
+        return seconds
+
+    def transposed_seconds(self, bits: float, child: Step) -> float:
+        left, right = self.children
+        if child is left:
+            return self._seconds(self.widths[::-1], bits + right.bits, bits, right.bits)
+        weighted = self._ring.bits(left.bits + self._weight_bits)
+        return self._seconds(self.widths, left.bits, weighted, bits)
 
     @property
     def splits(self) -> bool:

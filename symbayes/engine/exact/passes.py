@@ -84,10 +84,11 @@ class Passes:
         return max(changed, key=self._depth.__getitem__, default=self.steps[-1])
 
     def _seconds(self, step: Step, is_up: bool) -> float:
-        """Numbers grow along the way, so each direction is quickest near its own start."""
+        """For the message up from a step, or down to it. Numbers grow along either way."""
         if is_up:
             return step.seconds
-        return step.transposed_seconds(self.ring.bits(self.steps[-1].bits - step.bits))
+        parent = self._parent[step]
+        return parent.transposed_seconds(self.ring.bits(self.steps[-1].bits - parent.bits), step)
 
     def _best_junction(self) -> Step:
         """Below the junction each query has its own messages, and above it they share them."""
@@ -103,7 +104,7 @@ class Passes:
         prices, down = {}, 0.0
         for step in reversed(path):
             if parent := self._parent.get(step):
-                down += self._seconds(parent, False) + below[parent] - parent.seconds - below[step]
+                down += self._seconds(step, False) + below[parent] - parent.seconds - below[step]
             work = len(self._changes) * below[step] + down
             prices[step] = self._elapsed(work, max(below[step], down))
         return min(prices, key=prices.__getitem__)
@@ -156,7 +157,7 @@ class Passes:
         for task, needs in self._tasks.items():
             earliest[task] = max(map(earliest.__getitem__, needs), default=0.0)
             if step := self._worker(task):
-                work += (seconds := self._seconds(step, task[0]))
+                work += (seconds := self._seconds(task[1], task[0]))
                 earliest[task] += seconds * step.serial_share(task[0])
                 peak = max(peak, cost.storage(step.peak, step.bits))
                 kept += self._bytes(task)
@@ -224,7 +225,7 @@ class Passes:
         child = None if is_up else list(worker.children).index(step)
         run = partial(_message, self.ring, worker, shifts, child)
         needs = [numbers[each] for each in self._tasks[task]]
-        seconds = self._seconds(worker, is_up)
+        seconds = self._seconds(step, is_up)
         return Task(run, needs, seconds, self._bytes(task), partial(run, request=self.request))
 
 

@@ -33,7 +33,7 @@ class Step:
     peak: float
     """The most numbers that the step holds at once."""
 
-    def transposed_seconds(self, bits: float) -> float:
+    def transposed_seconds(self, bits: float, child: Step) -> float:
         """The cost of ``backward``, when the message from above has numbers of that size."""
         return 1.5 * self.seconds * min(4.0, (bits + 2000) / (self.bits + 2000))
 

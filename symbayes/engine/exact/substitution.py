@@ -50,9 +50,9 @@ class Substitute(Step):
         self.seconds = 3 * STEP_SECONDS + rows * ring.pascal_seconds(width, child.bits)
         self.seconds += 3 * rows * width * cost.multiply(self.bits, width)
 
-    def transposed_seconds(self, bits: float) -> float:
+    def transposed_seconds(self, bits: float, child: Step) -> float:
         width = cost.real(self.width)
-        return super().transposed_seconds(bits) + cost.real(self.lines.size) * min(
+        return super().transposed_seconds(bits, child) + cost.real(self.lines.size) * min(
             width * width * cost.CALL, cost.multiply(width * (bits + 2 * width))
         )
 
