@@ -60,7 +60,7 @@ NAMED = [
     "theta_x2200",
     "crime_x1000",
     "smooth12_x24",
-    "linkage_x45000",
+    "linkage_x30000",
 ]
 
 

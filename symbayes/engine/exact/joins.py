@@ -33,6 +33,8 @@ class Convolve(Step):
         self.peak = 4 * size
         self.seconds = 2 * STEP_SECONDS + size * 3 * cost.add(self.bits)
         self.seconds += 0.5 * cost.multiply(size * (left.bits + right.bits + 30))
+        if len(box.axes) == 1:
+            self.seconds += ring.line_seconds(cost.real(left.box.size), cost.real(right.box.size))
 
     def transposed_seconds(self, bits: float, child: Step) -> float:
         """The whole box comes down, with all the weights of the steps above in its numbers."""

@@ -16,6 +16,7 @@ from flint import arb, arb_poly, ctx, fmpq, fmpz, fmpz_mpoly_ctx, fmpz_poly
 
 from symbayes.engine import cost
 from symbayes.engine.closed import GammaProduct
+from symbayes.engine.exact import windows
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.scalars import Scalar
 
@@ -58,6 +59,10 @@ class Ring:
 
     def pascal_seconds(self, width: float, bits: float) -> float:
         return width * width / 2 * cost.add(bits)
+
+    def line_seconds(self, left: float, right: float) -> float:
+        """What a product along one axis costs, beyond that of integers of the same bits."""
+        return 0.0
 
     def weighing_seconds(self, bits: float) -> float:
         return 2 * cost.multiply(bits)
@@ -259,6 +264,9 @@ class Balls(Ring):
         plain = super().hankel_seconds(width, size, bits)
         return min(plain, 30 * cost.multiply((width + size) * bits))
 
+    def line_seconds(self, left: float, right: float) -> float:
+        return min(left * right * 4e-9, (left + right) * (5e-6 + self._bits * 1e-8))
+
     def pascal_seconds(self, width: float, bits: float) -> float:
         product = width * 20 * cost.multiply(bits) + 4 * cost.multiply(width * bits)
         return product if width > _SHORT_ROW else super().pascal_seconds(width, bits)
@@ -290,7 +298,7 @@ class Balls(Ring):
         return to_ball(scalar)
 
     def convolve(self, left: Array, right: Array, size: int) -> Array:
-        return objects((arb_poly(left.tolist()) * arb_poly(right.tolist())).coeffs(), size)
+        return objects(windows.multiply(left.tolist(), right.tolist()), size)
 
     def sequence(self, ratios: Ratios) -> Scaled:
         terms = [term := arb(1)]
