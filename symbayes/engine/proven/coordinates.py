@@ -29,6 +29,8 @@ _LARGEST_TREE = 9
 _MOST_TERMS = 20_000
 # Tables with this many axes are seldom affordable, so their factors share that limit.
 _WIDE = 7
+# The most axes in one table: 16 cannot be afforded even with a few nodes on each.
+WIDEST = 15
 
 
 def problems(core: Integrand, queries: Sequence[Product]) -> Iterator[Problem]:
@@ -51,7 +53,7 @@ def _stays_small(core: Integrand, gammas: Collection[int]) -> bool:
         blocks = [core.blocks[i] for i in {trees[name] for name in f.variables if name in trees}]
         terms = prod((f.degree(block) + 1) ** (len(block) - 1) for block in blocks)
         shared += terms if sum(len(block) - 1 for block in blocks) >= _WIDE else 0
-        if max(terms, shared) > _MOST_TERMS:
+        if max(terms, shared) > _MOST_TERMS or len(f.variables - trees.keys()) > WIDEST:
             return False
     return True
 

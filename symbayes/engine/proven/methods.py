@@ -14,7 +14,7 @@ from flint import arb, ctx
 from symbayes.engine.integrand import Integrand, Product, is_count
 from symbayes.engine.plan import NotApplicable, Plan
 from symbayes.engine.proven.bell import bell_sizes, kept_share
-from symbayes.engine.proven.coordinates import problems
+from symbayes.engine.proven.coordinates import WIDEST, problems
 from symbayes.engine.proven.decay import envelope
 from symbayes.engine.proven.grid import GaussRule, Grid
 from symbayes.engine.proven.problem import Box, Problem
@@ -32,8 +32,6 @@ from symbayes.numbers.balls import to_ball
 
 # Past this the doubles that steer the search cannot tell one node from the next.
 _LARGEST = 1e18
-# The most axes in one table: 16 cannot be afforded even with a few nodes on each.
-_WIDEST = 15
 # For each box that is kept: its own surveys, and those of its ancestors and its dropped kin.
 _SURVEYS = 3
 # How much larger than foreseen a box often is.
@@ -55,7 +53,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
             return
         if size > _LARGEST or not all(to_ball(b) > 1 / _LARGEST for b in core.parameters.values()):
             return
-        narrow = [each for each in problems(core, queries) if each.width <= _WIDEST]
+        narrow = [each for each in problems(core, queries) if each.width <= WIDEST]
         jobs = [_Job(each, outline, request) for each in narrow]
         offers = sorted(((job.problem.width, job.plans()) for job in jobs), key=itemgetter(0))
     # What is spread out in one system is so in a wider one, which therefore waits its turn.
