@@ -19,6 +19,11 @@ from symbayes.numbers.scalars import to_sympy
 OTHERS = [method for method in EXACT_METHODS if method is not expansion]
 
 
+@pytest.fixture(autouse=True)
+def every_order(monkeypatch):
+    monkeypatch.setattr(elimination, "_WORTH_REORDERING", 0)
+
+
 def expanded(core, queries):
     return next(expansion.propose(core, queries, Request())).run()
 

@@ -27,6 +27,8 @@ _ORDERING_SECONDS = 6e-5
 _LONGEST_PLANNED = 10_000
 # No other order or number type makes up this large a factor.
 _BEYOND_TUNING = 1e9
+# Another order could not win back the time it takes to find, if a step averages fewer seconds.
+_WORTH_REORDERING = 3e-4
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
@@ -57,7 +59,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
                 rank = max(len(step.box.axes) for step in passes.steps)
                 steps = f"{len(passes.steps)} steps of rank up to {rank}"
                 yield Plan(name, *passes.cost, passes.run, f"{label}, {steps}".lstrip(", "))
-                if rank < 2:
+                if rank < 2 or passes.cost[0] < _WORTH_REORDERING * len(passes.steps):
                     break
 
 

@@ -126,16 +126,23 @@ class Close(Step):
                 self.bases[tally] = child.box.spans[tally].origin
         for members in parallel.values():
             self._add_lines(child.box, members)
-        size = self.peak = cost.real(child.box.size)
-        self.bits, self.seconds = child.bits, STEP_SECONDS + size * cost.add(child.bits)
-        for line in self.lines:
-            bits, factors = self._table_bits(line)
-            bits = ring.bits(bits)
-            self.seconds += STEP_SECONDS + cost.real(line.length) * (
-                factors * 1.5e-7 + 8 * cost.add(3 * bits)
-            )
-            self.seconds += size * cost.multiply(self.bits, bits)
-            self.bits = ring.bits(self.bits + bits)
+        self.peak, self._ring = cost.real(child.box.size), ring
+        self._tables = [self._table_bits(line) for line in self.lines]
+        self.seconds, self.bits = self._price(child.bits)
+
+    def _price(self, bits: float) -> tuple[float, float]:
+        """The seconds to weigh numbers of this size, and their size after it."""
+        seconds = STEP_SECONDS + self.peak * cost.add(bits)
+        for line, (table_bits, factors) in zip(self.lines, self._tables, strict=True):
+            table_bits = self._ring.bits(table_bits)
+            each = factors * 1.5e-7 + 8 * cost.add(3 * table_bits)
+            seconds += STEP_SECONDS + cost.real(line.length) * each
+            seconds += self.peak * cost.multiply(bits, table_bits)
+            bits = self._ring.bits(bits + table_bits)
+        return seconds, bits
+
+    def transposed_seconds(self, bits: float, child: Step) -> float:
+        return self._price(bits)[0]
 
     def _add_lines(self, box: Box, members: list[int]) -> None:
         while members:
@@ -162,18 +169,17 @@ class Close(Step):
 
     def _table_bits(self, line: _Line) -> tuple[float, int]:
         """Rising factorials that pull in opposite directions leave only binomial coefficients."""
-        net, factors, largest, extra = 0, 0, 2.0, 0.0
+        net, factors, largest, each = 0, 0, 2.0, 0.0
+        length = log2(line.length + 1)
         for index, step in line.steps.items():
             tally = self.tallies[index]
-            extra += max(map(height, tally.geometric)) - 1 if tally.geometric else 0
+            each += max(map(height, tally.geometric)) - 1 if tally.geometric else 0
             for start, sign in tally.risings:
                 net, factors = net + sign * step, factors + abs(step)
-                largest = max(
-                    largest, height(start), (tally.offset + self.bases[index]).bit_length()
-                )
-        length = log2(line.length + 1)
-        each = abs(net) * max(length, largest) + factors * (0.6 + max(0.0, largest - length) / 2)
-        return cost.real(line.length) * (each + extra), factors
+                bits = max(height(start), (tally.offset + self.bases[index]).bit_length())
+                largest = max(largest, bits)
+                each += abs(step) * (0.6 + max(0.0, bits - length) / 2)
+        return cost.real(line.length) * (each + abs(net) * max(length, largest)), factors
 
     def _ratios(self, ring: Ring, line: _Line, shifts: Vector) -> Ratios:
         count = line.length - 1
