@@ -76,14 +76,14 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         calls = live * (3 * links * live / size + 10) + solved * (3 * links + solved + 9)
         # Numbers that no longer fit the cache cost more.
         slowness = min(2.2, 1 + cost.storage(calls, typical) / 1e7)
-        fixed = 1e-5 + calls * 5e-8 * slowness + (solved > 0) * 2e-5 + solved**3 * 4e-8
+        fixed = 1e-5 + calls * 7e-8 * slowness + (solved > 0) * 2e-5 + solved**3 * 4e-8
         phase = _Phase(fixed, calls * 5e-12 * slowness)
         phases.append(phase)
         work = steps * (phase.fixed + phase.per_bit * typical)
         is_shared = typical > _SHORTEST_SHARED and forms.is_nonnegative
         seconds += (
             6e-5
-            + size * (k + done + 8 * links) * 2e-7
+            + size * (k + done + 8 * links) * 3.5e-7
             + (elapsed(work, request) if is_shared else work)
         )
         size_bytes = max(size_bytes, cost.storage(calls, bits) + size * (600 + 100 * solved))
