@@ -1,6 +1,7 @@
 """Jobs of about twenty seconds, on one core and on two processes."""
 
 from functools import partial
+from math import inf
 from random import Random
 from time import perf_counter
 
@@ -43,24 +44,24 @@ def jobs():
         yield name, partial(constant, workloads.named(name))
     yield "30 x 7, dense", partial(constant, drawn(30, [range(30)] * 7, 7))
     yield "8 x 52, dense", partial(constant, drawn(8, [range(8)] * 52, 1))
-    yield "a path of 30", partial(constant, drawn(30, [(i, i + 1) for i in range(29)], 1300))
-    yield "chain(4, 400), last lambda", partial(lambdas, (4, 400), False)
+    yield "a path of 30", partial(constant, drawn(30, [(i, i + 1) for i in range(29)], 1100))
+    yield "chain(4, 430), last lambda", partial(lambdas, (4, 430), False)
     yield "chain(80, 2), last lambda", partial(lambdas, (80, 2), False)
     yield "two coins", partial(coin, [143, 50, 204, 70, 210])
-    for name in "generic3_x4000", "smooth12_x16", "linkage_x12000":
+    for name in "generic3_x5000", "smooth12_x17", "linkage_x12000":
         yield f"{name}, every variance", partial(spreads, workloads.named(name))
-    yield "chain(4, 220), every variance", partial(lambdas, (4, 220), True)
+    yield "chain(4, 200), every variance", partial(lambdas, (4, 200), True)
 
 
 NAMED = [
-    "generic3_x5800",
-    "generic4_x2200",
-    "generic5_x750",
-    "dense5_x1200",
-    "theta_x2200",
-    "crime_x1000",
-    "smooth12_x24",
-    "linkage_x30000",
+    "generic3_x5000",
+    "generic4_x1800",
+    "generic5_x700",
+    "dense5_x1100",
+    "theta_x2000",
+    "crime_x850",
+    "smooth12_x28",
+    "linkage_x33000",
 ]
 
 
@@ -72,14 +73,19 @@ def _on_two_cores(job):
 
 
 def cores():
+    """Each figure is the quicker of two runs, since a shared machine's speed drifts."""
     for name, job in jobs():
-        methods = {}
-        started = perf_counter()
-        value = job(budget=600, progress=methods.__setitem__)
-        one = perf_counter() - started
-        two = measure(partial(_on_two_cores, job), value.__eq__, 600)
+        methods, one, two = {}, inf, inf
+        for _ in range(2):
+            started = perf_counter()
+            value = job(budget=600, progress=methods.__setitem__)
+            one = min(one, perf_counter() - started)
+            shared = measure(partial(_on_two_cores, job), value.__eq__, 600)
+            if shared.verdict != "right":
+                raise SystemExit(f"{name}, on two cores: {shared.verdict}")
+            two = min(two, shared.seconds)
         print(
-            f"{name}, by {' and '.join(methods)}: {one:.1f} s on one core, {two.seconds:.1f} s on "
-            f"two, {one / two.seconds:.2f} times faster, {two.verdict}",
+            f"{name}, by {' and '.join(methods)}: {one:.1f} s on one core, {two:.1f} s on two, "
+            f"{one / two:.2f} times faster",
             flush=True,
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from heapq import nlargest
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -152,17 +153,20 @@ class Passes:
 
     def _estimate(self) -> tuple[float, float]:
         ring, final = self.ring, self.steps[-1].bits
-        work = kept = peak = 0.0
+        sharing = 1 if self.request.executor is None else workers(self.request)
+        work = kept = 0.0
+        peaks = [0.0]
         earliest: dict[Any, float] = {}
         for task, needs in self._tasks.items():
             earliest[task] = max(map(earliest.__getitem__, needs), default=0.0)
             if step := self._worker(task):
                 work += (seconds := self._seconds(task[1], task[0]))
                 earliest[task] += seconds * step.serial_share(task[0])
-                peak = max(peak, cost.storage(step.peak, step.bits))
+                copies = sharing if isinstance(step, Pair) and step.splits else 1
+                peaks += [cost.storage(step.peak, step.bits)] * copies
                 kept += self._bytes(task)
         seconds = self._elapsed(work, max(earliest.values()))
-        peak *= workers(self.request) if self._is_shared(work) else 1
+        peak = sum(nlargest(sharing if self._is_shared(work) else 1, peaks))
         for changes in self._changes.values():
             size = cost.real(self._meeting(changes)[0][1].box.size)
             seconds += 3e-5 + size * cost.multiply(final / 2) + ring.finishing_seconds(final)
