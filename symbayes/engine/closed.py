@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import pairwise
 from math import isqrt, log2
 from typing import Any
@@ -12,7 +12,7 @@ from flint import arb, ctx, fmpq, fmpz
 
 from symbayes.engine import cost
 from symbayes.numbers.balls import to_ball
-from symbayes.numbers.scalars import Scalar, normal, to_sympy
+from symbayes.numbers.scalars import Scalar, normal, quick_key, to_sympy
 
 # A rising factorial of a symbol is written out up to this length, and as two Gammas past it.
 _LONGEST_SYMBOLIC_RUN = 400
@@ -48,11 +48,13 @@ class GammaProduct:
     """prod Gamma(x)^e * prod c^n, for integers e and positive x."""
 
     def __init__(self) -> None:
-        self.gammas: dict[Scalar, int] = defaultdict(int)
+        self.gammas: dict[Hashable, tuple[Scalar, int]] = {}
         self.powers: dict[Scalar, Scalar] = {}
 
     def times_gamma(self, argument: Scalar, exponent: int = 1) -> None:
-        self.gammas[normal(argument)] += exponent
+        key = quick_key(argument := normal(argument))
+        if exponent := exponent + self.gammas.pop(key, (argument, 0))[1]:
+            self.gammas[key] = argument, exponent
 
     def times_beta(self, parameters: Iterable[Scalar]) -> None:
         total = fmpq(0)
@@ -70,8 +72,8 @@ class GammaProduct:
         if other is not self:
             quotient.gammas.update(self.gammas)
             quotient.powers.update(self.powers)
-            for argument, exponent in other.gammas.items():
-                quotient.gammas[argument] -= exponent
+            for argument, exponent in other.gammas.values():
+                quotient.times_gamma(argument, -exponent)
             for base, power in other.powers.items():
                 quotient.times_power(base, -power)
         return quotient
@@ -79,7 +81,7 @@ class GammaProduct:
     @property
     def is_whole(self) -> bool:
         """All arguments and powers are integers and all bases rational, so the value is too."""
-        counts = [x for x, e in self.gammas.items() if e] + list(self.powers.values())
+        counts = [x for x, _ in self.gammas.values()] + list(self.powers.values())
         return all(isinstance(x, fmpq) and x.q == 1 for x in counts) and all(
             isinstance(base, fmpq) for base in self.powers
         )
@@ -87,13 +89,10 @@ class GammaProduct:
     def _runs(self) -> tuple[list[tuple[Scalar, int, int]], list[tuple[Scalar, int]]]:
         """The Gammas as rising factorials (start, length, exponent), and those left over."""
         ladders: dict[Any, list[tuple[fmpq, Scalar, int]]] = defaultdict(list)
-        for argument, exponent in self.gammas.items():
-            if exponent:
-                shift, rest = (
-                    (argument, 0) if isinstance(argument, fmpq) else argument.as_coeff_Add()
-                )
-                shift = normal(shift)
-                ladders[shift.p % shift.q, shift.q, rest].append((shift, argument, exponent))
+        for argument, exponent in self.gammas.values():
+            shift, rest = (argument, 0) if isinstance(argument, fmpq) else argument.as_coeff_Add()
+            shift = normal(shift)
+            ladders[shift.p % shift.q, shift.q, rest].append((shift, argument, exponent))
         runs, left_over = [], []
         for (_, denominator, rest), ladder in ladders.items():
             above = sum(exponent for _, _, exponent in ladder)
@@ -162,11 +161,11 @@ class GammaProduct:
         return normal(sympy.Mul(to_sympy(value), *symbolic))
 
     def ball(self) -> arb:
-        scalars = [*self.gammas, *self.powers.values()]
+        scalars = [*(x for x, _ in self.gammas.values()), *self.powers.values()]
         # The logarithms are large and cancel, so they need that many more bits.
         guard = 2 * max((s.height_bits() for s in scalars if isinstance(s, fmpq)), default=0)
         with ctx.workprec(ctx.prec + guard + 32):
-            logs = (e * to_ball(x).lgamma() for x, e in self.gammas.items() if e)
+            logs = (e * to_ball(x).lgamma() for x, e in self.gammas.values())
             value = sum(logs, arb(0)).exp()
             for base, power in self.powers.items():
                 value *= to_ball(base) ** to_ball(power)

@@ -16,7 +16,7 @@ _SHORTEST_SENT = 0.01
 # so many times as long as a result that nothing else needs would be on its way.
 _BUNDLE_SECONDS, _BUNDLE_JOURNEYS = 0.6, 40
 # Tasks run side by side if this share of the remaining work lies off the longest path.
-_LEAST_ASIDE = 0.2
+_LEAST_ASIDE = 1 / 3
 _REPORT_SECONDS = 0.5
 
 

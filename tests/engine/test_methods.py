@@ -21,7 +21,7 @@ OTHERS = [method for method in EXACT_METHODS if method is not expansion]
 
 @pytest.fixture(autouse=True)
 def every_order(monkeypatch):
-    monkeypatch.setattr(elimination, "_WORTH_REORDERING", 0)
+    monkeypatch.setattr(elimination, "_ORDERING_SECONDS", 0)
 
 
 def expanded(core, queries):

@@ -70,7 +70,7 @@ def tiny_pieces(eager, monkeypatch):
         (contiguity, "_ROUND_SECONDS", 2e-4),
         (cubature, "_CHUNK_ENTRIES", 0),
         (cubature, "_MOST_STORED", 12),
-        (elimination, "_WORTH_REORDERING", 0),
+        (elimination, "_ORDERING_SECONDS", 0),
         (joins, "_SHORTEST_SHARED", 0),
         (dataflow, "_SHORTEST_SENT", 0),
         (dataflow, "_SECONDS_PER_BYTE", 1e-12),

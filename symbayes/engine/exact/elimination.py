@@ -27,13 +27,12 @@ _ORDERING_SECONDS = 6e-5
 _LONGEST_PLANNED = 10_000
 # No other order or number type makes up this large a factor.
 _BEYOND_TUNING = 1e9
-# Another order could not win back the time it takes to find, if a step averages fewer seconds.
-_WORTH_REORDERING = 3e-4
 
 
 def propose(core: Integrand, queries: Sequence[Product], request: Request) -> Iterator[Plan]:
-    # Ordering dense factors is slow, and not worth it if a plan as quick is already known.
-    if request.to_beat < _ORDERING_SECONDS * sum(len(f.terms) ** 2 for f, _ in core.factors):
+    # Orders are tried until finding them has cost as much as the best plan would.
+    spent = price = _ORDERING_SECONDS * sum(len(f.terms) ** 2 for f, _ in core.factors)
+    if (best := request.to_beat) < spent:
         return
     patience = min(2 * request.to_beat, max(_LONGEST_PLANNED, 2 * request.budget.seconds))
     for label, network in networks(core, queries):
@@ -43,6 +42,9 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         rules = list(Rule)
         for ring in rings or [Symbols(network.scalars(), core)]:
             for rule in rules:
+                if best < spent:
+                    return
+                spent += price
                 name = "elimination" + ring.name
                 try:
                     ordering = Ordering(network, ring, rule, patience)
@@ -58,8 +60,10 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
                     passes = Passes(network, ordering, replace(request, executor=None))
                 rank = max(len(step.box.axes) for step in passes.steps)
                 steps = f"{len(passes.steps)} steps of rank up to {rank}"
-                yield Plan(name, *passes.cost, passes.run, f"{label}, {steps}".lstrip(", "))
-                if rank < 2 or passes.cost[0] < _WORTH_REORDERING * len(passes.steps):
+                plan = Plan(name, *passes.cost, passes.run, f"{label}, {steps}".lstrip(", "))
+                yield plan
+                best = min(best, plan.seconds) if plan.fits(request.budget) else best
+                if rank < 2:
                     break
 
 
