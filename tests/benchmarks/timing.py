@@ -1,5 +1,6 @@
 """Timing one call in a process of its own, so that its memory shows and it can be stopped."""
 
+import gc
 import multiprocessing
 import os
 import resource
@@ -67,6 +68,8 @@ def _peak_megabytes():
 
 def _child(run, check, spare, pipe):
     os.setpgrp()
+    # A collection would otherwise copy the parent's whole heap, on the clock.
+    gc.freeze()
     resource.setrlimit(resource.RLIMIT_DATA, (int(_ADDRESS_SPACE),) * 2)
     times = []
     try:
