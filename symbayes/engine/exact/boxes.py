@@ -112,6 +112,14 @@ class Box:
             position = position * size + (value if step == 1 else value // step)
         return position
 
+    def reach(self, factor: Box) -> int:
+        """A bound on how far into this box the points of a factor of it fall."""
+        last = 0
+        for axis, size in zip(self.axes, self.shape, strict=True):
+            span = factor.spans.get(axis)
+            last = last * size + ((span.high - span.low) // self.spans[axis].step if span else 0)
+        return last + 1
+
     def positions(self, other: Box) -> Array:
         """Where the points of a factor of this box, or of a box it is projected from, fall."""
         return self.locate(map(other.values, self.axes), other.size)

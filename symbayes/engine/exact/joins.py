@@ -28,17 +28,24 @@ class Convolve(Step):
 
     def __init__(self, left: Step, right: Step, box: Box, ring: Ring) -> None:
         self.children, self.box, self.bases = (left, right), box, {}
-        self.bits = ring.bits(left.bits + right.bits)
+        self.bits, self._ring = ring.bits(left.bits + right.bits), ring
         size = cost.real(box.size)
         self.peak = 4 * size
-        self.seconds = 2 * STEP_SECONDS + size * 3 * cost.add(self.bits)
-        self.seconds += 0.5 * cost.multiply(size * (left.bits + right.bits + 30))
-        if len(box.axes) == 1:
-            self.seconds += ring.line_seconds(cost.real(left.box.size), cost.real(right.box.size))
+        self._whole_seconds = 2 * STEP_SECONDS + size * 3 * cost.add(self.bits)
+        self._whole_seconds += 0.5 * cost.multiply(size * (left.bits + right.bits + 30))
+        self.seconds = self._seconds(left.box, right.box)
+
+    def _seconds(self, first: Box, second: Box) -> float:
+        left, right = self.box.reach(first), self.box.reach(second)
+        is_line = len(self.box.axes) == 1 and (left, right) == (first.size, second.size)
+        rounding = self._ring.rounding_seconds(cost.real(left), cost.real(right), is_line)
+        return self._whole_seconds + rounding
 
     def transposed_seconds(self, bits: float, child: Step) -> float:
         """The whole box comes down, with all the weights of the steps above in its numbers."""
-        return self.seconds + 0.7 * cost.multiply(cost.real(self.box.size) * (bits + self.bits / 2))
+        sibling = next(each for each in self.children if each is not child)
+        longer = 0.7 * cost.multiply(cost.real(self.box.size) * (bits + self.bits / 2))
+        return self._seconds(self.box, sibling.box) + longer
 
     def serial_share(self, is_up: bool) -> float:
         return 0.65

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from math import lcm
+from math import inf, lcm
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -60,8 +60,8 @@ class Ring:
     def pascal_seconds(self, width: float, bits: float) -> float:
         return width * width / 2 * cost.add(bits)
 
-    def line_seconds(self, left: float, right: float) -> float:
-        """What a product along one axis costs, beyond that of integers of the same bits."""
+    def rounding_seconds(self, left: float, right: float, is_line: bool) -> float:
+        """What a product of these lengths costs beyond one of integers. A line has no gaps."""
         return 0.0
 
     def weighing_seconds(self, bits: float) -> float:
@@ -262,10 +262,12 @@ class Balls(Ring):
 
     def hankel_seconds(self, width: float, size: float, bits: float) -> float:
         plain = super().hankel_seconds(width, size, bits)
-        return min(plain, 30 * cost.multiply((width + size) * bits))
+        rounding = self.rounding_seconds(width, width + size, False)
+        return min(plain, 15 * cost.multiply((width + size) * bits) + rounding)
 
-    def line_seconds(self, left: float, right: float) -> float:
-        return min(left * right * 4e-9, (left + right) * (5e-6 + self._bits * 1e-8))
+    def rounding_seconds(self, left: float, right: float, is_line: bool) -> float:
+        by_windows = (left + right) * (5e-6 + self._bits * 1e-8) if is_line else inf
+        return min(left * right * 4e-9, by_windows)
 
     def pascal_seconds(self, width: float, bits: float) -> float:
         product = width * 20 * cost.multiply(bits) + 4 * cost.multiply(width * bits)
