@@ -15,7 +15,7 @@ from symbayes.reference.verdicts import abridged
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent.parent / "docs" / "published.md"
-BUDGET = 15
+BUDGET = 30
 WORDS = {True: "agree", False: "differ", None: "undecided"}
 START, END = "<!-- written by check_all.py -->", "<!-- end of check_all.py -->"
 
