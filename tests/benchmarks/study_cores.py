@@ -1,7 +1,7 @@
-"""Jobs of about twenty seconds, on one core and on two processes."""
+"""Jobs of ten to twenty seconds, on one core and on two processes."""
 
 from functools import partial
-from math import inf
+from multiprocessing import SimpleQueue
 from random import Random
 from time import perf_counter
 
@@ -72,20 +72,31 @@ def _on_two_cores(job):
         return Measured(job(budget=600, executor=executor), perf_counter() - started, 0)
 
 
+def _on_one_core(job, methods):
+    return job(budget=600, progress=lambda method, done: done == 0 and methods.put(method))
+
+
+def _compare(name, job):
+    """Both sides start from a fresh process. A shared machine drifts, so each has two tries."""
+    methods, fingerprints = SimpleQueue(), SimpleQueue()
+
+    def record(value):
+        fingerprints.put(hash(tuple(value) if isinstance(value, list) else value))
+        return True
+
+    sides = partial(_on_one_core, job, methods), partial(_on_two_cores, job)
+    timings = [measure(side, record, 600) for side in sides * 2]
+    if any(each.verdict != "right" for each in timings):
+        raise SystemExit(f"{name}: {[each.verdict for each in timings]}")
+    if len({fingerprints.get() for _ in timings}) > 1:
+        raise SystemExit(f"{name}: one core and two give different values")
+    one, two = (min(each.seconds for each in timings[side::2]) for side in (0, 1))
+    return (
+        f"{name}, by {methods.get()}: {one:.1f} s on one core, {two:.1f} s on two, "
+        f"{one / two:.2f} times faster"
+    )
+
+
 def cores():
-    """Each figure is the quicker of two runs, since a shared machine's speed drifts."""
     for name, job in jobs():
-        methods, one, two = {}, inf, inf
-        for _ in range(2):
-            started = perf_counter()
-            value = job(budget=600, progress=methods.__setitem__)
-            one = min(one, perf_counter() - started)
-            shared = measure(partial(_on_two_cores, job), value.__eq__, 600)
-            if shared.verdict != "right":
-                raise SystemExit(f"{name}, on two cores: {shared.verdict}")
-            two = min(two, shared.seconds)
-        print(
-            f"{name}, by {' and '.join(methods)}: {one:.1f} s on one core, {two:.1f} s on two, "
-            f"{one / two:.2f} times faster",
-            flush=True,
-        )
+        print(_compare(name, job), flush=True)
