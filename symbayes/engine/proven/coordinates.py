@@ -53,7 +53,8 @@ def _stays_small(core: Integrand, gammas: Collection[int]) -> bool:
         blocks = [core.blocks[i] for i in {trees[name] for name in f.variables if name in trees}]
         terms = prod((f.degree(block) + 1) ** (len(block) - 1) for block in blocks)
         shared += terms if sum(len(block) - 1 for block in blocks) >= _WIDE else 0
-        if max(terms, shared) > _MOST_TERMS or len(f.variables - trees.keys()) > WIDEST:
+        gamma_axes = sum(name not in trees for name in f.variables)
+        if max(terms, shared) > _MOST_TERMS or gamma_axes > WIDEST:
             return False
     return True
 
