@@ -92,7 +92,7 @@ def _window(
             return 0, []
         bells.append(_scaled(values[first : last + 1], first, -slope))
         start, top = start + first, top + tilted.max()
-    # Each coefficient lacks fewer than len(left) terms. One more bit covers the doubles' rounding.
+    # Each coefficient lacks at most len(left) terms. One more bit covers the doubles' rounding.
     error = int(np.ceil(top)) - depth + len(left).bit_length() + 1
     product = _plainly(*bells)
     sharp = np.flatnonzero(_heights(product) >= error + ctx.prec).tolist()
