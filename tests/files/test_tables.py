@@ -38,6 +38,11 @@ def workbook(**sheets):
     return data.getvalue()
 
 
+def case_name(value):
+    # A workbook's bytes hold the time of saving, and parallel workers must agree on the names.
+    return "bytes" if isinstance(value, bytes) else ascii(value)[:40]
+
+
 @pytest.mark.parametrize(
     ("content", "rows", "columns"),
     [
@@ -72,7 +77,7 @@ def workbook(**sheets):
         (workbook(Readme=[["Exported"]], Data=[[1, 1, 0], [0, 0.5, 1]]), None, None),
         (workbook(Other=[["Read me"]], z=[[1, 1, 0], [0, "1/2", 1]]), None, None),
     ],
-    ids=lambda value: ascii(value)[:40],
+    ids=case_name,
 )
 def test_layouts_give_the_clean_matrix(tmp_path, content, rows, columns):
     table = read(tmp_path, content)
@@ -92,7 +97,7 @@ def test_layouts_give_the_clean_matrix(tmp_path, content, rows, columns):
         ("1", [["1"]]),
         (workbook(S=[[1 / 3, 0.333]]), [["1/3", "333/1000"]]),
     ],
-    ids=lambda value: ascii(value)[:30],
+    ids=case_name,
 )
 def test_entries_are_not_taken_for_labels(tmp_path, content, expected):
     assert dense(read(tmp_path, content)) == expected
@@ -121,7 +126,7 @@ def test_entries_are_not_taken_for_labels(tmp_path, content, expected):
         (b"1,1\n0,\x001", "line 2: there is a NUL"),
         ("1,1\n" * 100 + '1,"' + "1" * 200_000, "check its quotes"),
     ],
-    ids=lambda value: ascii(value)[:30],
+    ids=case_name,
 )
 def test_faults_are_named(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
