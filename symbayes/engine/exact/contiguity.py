@@ -45,7 +45,7 @@ _METHOD = "recurrence in the powers"
 _MOST_STATES = 300_000
 # Numbers shorter than this cost mostly the call, which every worker would repeat.
 _SHORTEST_SHARED = 6000
-_ROUND_SECONDS = 0.5
+_ROUND_SECONDS = 1.5
 
 
 class _Phase(NamedTuple):

@@ -232,16 +232,12 @@ class Integers(Ring):
 
     def pascal(self, rows: Array, transposed: bool) -> Array:
         width = rows.shape[1]
-        if not transposed:
-            shift = fmpz_poly([1, 1])
-            return np.array([objects(fmpz_poly(r.tolist())(shift).coeffs(), width) for r in rows])
-        if width <= _SHORT_ROW:
-            return super().pascal(rows, transposed)
-        # The generating function of the result is (1 - t)^-width sum a_j t^j (1 - t)^(last - j).
-        series = self.sequence((range(width, 2 * width - 1), range(1, width)))[0]
-        signs = objects([(-1) ** j for j in range(width)])
-        shifted = self.pascal((rows * signs)[:, ::-1], False)[:, ::-1] * signs
-        return np.array([self.convolve(row, series, width) for row in shifted])
+        if transposed:
+            # C(m, j) C(j, e) = C(m, e) C(m - e, m - j), where m is the last index.
+            binomials = self.sequence((range(width - 1, 0, -1), range(1, width)))[0]
+            return self.pascal((rows * binomials)[:, ::-1], False)[:, ::-1] // binomials
+        shift = fmpz_poly([1, 1])
+        return np.array([objects(fmpz_poly(r.tolist())(shift).coeffs(), width) for r in rows])
 
 
 class Balls(Ring):

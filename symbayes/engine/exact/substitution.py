@@ -46,15 +46,16 @@ class Substitute(Step):
         self.box = Box(spans, [*moved, self.turn, self.first if most_shift else {}])
         width, rows = cost.real(self.width), cost.real(self.lines.size)
         self.bits = ring.bits(child.bits + width * (height(c1) + height(c2) - 2.7))
+        self._binomial_bits = ring.bits(width)
         self.peak = rows * width + cost.real(self.box.size)
         self.seconds = 3 * STEP_SECONDS + rows * ring.pascal_seconds(width, child.bits)
         self.seconds += 3 * rows * width * cost.multiply(self.bits, width)
 
     def transposed_seconds(self, bits: float, child: Step) -> float:
-        width = cost.real(self.width)
-        return super().transposed_seconds(bits, child) + cost.real(self.lines.size) * min(
-            width * width * cost.CALL, cost.multiply(width * (bits + 2 * width))
-        )
+        """Each cell is also multiplied and divided by a binomial coefficient."""
+        cells = cost.real(self.lines.size) * cost.real(self.width)
+        weighing = 4 * cells * cost.multiply(bits, self._binomial_bits)
+        return super().transposed_seconds(bits, child) + weighing
 
     def serial_share(self, is_up: bool) -> float:
         return 0.75
