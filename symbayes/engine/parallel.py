@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from math import ceil
-from typing import Any, TypeVar
+from math import ceil, inf
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from flint import ctx
 
 from symbayes.engine.request import Request
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 Result = TypeVar("Result")
 
@@ -25,6 +28,11 @@ def is_shared_out(seconds: float, request: Request) -> bool:
 def workers(request: Request) -> int:
     """The standard pools and loky's keep their size. Any other is taken to match this machine."""
     return max(2, getattr(request.executor, "_max_workers", None) or os.cpu_count() or 2)
+
+
+def room_for(size: float, request: Request) -> float:
+    """How many pieces of so many bytes the budget holds at once."""
+    return request.budget.bytes / size if size else inf
 
 
 @contextmanager
@@ -60,17 +68,22 @@ def spread(
     seconds: float,
     request: Request,
     task: str | None = None,
+    size: float = 0,
 ) -> list[Result]:
     """``function(*piece)`` for each piece, in order. Both must pickle, so balls cannot go.
 
-    ``seconds`` is the estimate for all of them. Progress is reported if ``task`` names the work.
+    ``seconds`` is the estimate for all of them, and ``size`` the bytes that one needs while it
+    runs. Progress is reported if ``task`` names the work.
     """
     results: list[Result] = []
-    futures = []
+    futures: list[Future[Result]] = []
+    at_once = int(min(len(pieces), room_for(size, request)))
+    executor = request.executor if is_shared_out(seconds, request) and at_once > 1 else None
     try:
-        if request.executor is not None and is_shared_out(seconds, request) and len(pieces) > 1:
-            futures = [request.executor.submit(function, *piece) for piece in pieces]
         for done, piece in enumerate(pieces):
+            if executor is not None:
+                following = pieces[len(futures) : done + at_once]
+                futures.extend(executor.submit(function, *each) for each in following)
             results.append(futures[done].result() if futures else function(*piece))
             if task:
                 request.report(task, (done + 1) / len(pieces))

@@ -136,7 +136,8 @@ def run_all(jobs: Sequence[Job], request: Request) -> list[list[Value]]:
     problems = [(job.core, job.queries) for job in jobs]
     length = len(jobs) // 32 + 1
     pieces = [(problems[i : i + length], request.budget) for i in range(0, len(jobs), length)]
-    parts = spread(_solve, pieces, seconds, request, f"{len(jobs)} integrals")
+    size = max(job.plan.bytes for job in jobs)
+    parts = spread(_solve, pieces, seconds, request, f"{len(jobs)} integrals", size)
     return [values for part in parts for values in part]
 
 

@@ -6,6 +6,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 from flint import ctx, fmpz
@@ -14,17 +15,27 @@ from support.integrands import FAMILIES, linear_forms, many_forms, random_querie
 
 import symbayes as sb
 from symbayes.engine import dataflow, parallel
-from symbayes.engine.exact import contiguity, cubature, elimination, expansion, joins, moduli
+from symbayes.engine.exact import (
+    contiguity,
+    cubature,
+    elimination,
+    expansion,
+    generating,
+    joins,
+    moduli,
+)
 from symbayes.engine.exact.rings import objects
 from symbayes.engine.integral import Integral
 from symbayes.engine.request import Request
+from symbayes.models.carlson import carlson_integrand
 
 BAND = [[max(0, 2 - abs(i - j)) for j in range(10)] for i in range(10)]
 WIDE = [[1 + (i * i + 3 * j * i) % 31 for j in range(3)] for i in range(25)]
 MANY = [[1 + (i * i + 5 * j * i + j * j) % 37 for j in range(14)] for i in range(7)]
+POWERS = "recurrence in the powers"
 JOBS = {
     "exact cubature": ([1] * 7, MANY, [1, 2] * 7),
-    "recurrence in the powers": ([1] * 3, [[9, 2, 1], [1, 7, 3], [2, 1, 8]], [700, 600, 500]),
+    POWERS: ([1] * 3, [[9, 2, 1], [1, 7, 3], [2, 1, 8]], [700, 600, 500]),
     "one-parameter recurrence": ([1, 1], [[3, 0, 1], [2, 1, 0]], [5000, 1500, 1400]),
     "elimination": ([1] * 10, BAND, [70] * 10),
     "generating function": (["1/2"] * 25, WIDE, [12, 9, 14]),
@@ -122,7 +133,7 @@ def divide_by(divisor, state, modulus=None):
 def test_a_divisor_that_a_modulus_shares_is_survived(divisor, eager):
     # 18 bits take the moduli 2^11 - 1 = 23 * 89 and 2^13 - 1.
     advance, state = partial(divide_by, divisor), objects([fmpz(divisor * (2**18 - 1))])
-    assert moduli.by_moduli(advance, state, 18, 1, Request(executor=Pickling(2))) == [2**18 - 1]
+    assert moduli.by_moduli(advance, state, 18, 2, Request(executor=Pickling(2))) == [2**18 - 1]
 
 
 @pytest.mark.parametrize("method", JOBS)
@@ -158,6 +169,37 @@ def test_a_small_job_stays_at_home():
 def test_many_workers_do_not_put_a_job_past_its_memory(eager):
     job, budget = JOBS["elimination"], sb.Budget(60, 5e8)
     assert sb.carlson_r(*job, budget=budget, executor=Pickling(1000)) == sb.carlson_r(*job)
+
+
+class Deferring(Executor):
+    """A large pool on which every piece is under way until its result is asked for."""
+
+    _max_workers = 1000
+    running = most = 0
+
+    def submit(self, function, *piece):
+        def result():
+            self.running -= 1
+            return function(*piece)
+
+        self.running += 1
+        self.most = max(self.most, self.running)
+        return SimpleNamespace(result=result)
+
+
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [("generating function", generating), ("exact cubature", cubature), (POWERS, contiguity)],
+)
+@pytest.mark.parametrize("room", [1.5, 4.5])
+def test_no_more_pieces_run_at_once_than_memory_holds(name, method, room, eager, monkeypatch):
+    monkeypatch.setattr(cubature, "piece_count", lambda *_: 9)
+    (core,), executor = Integral(carlson_integrand(*JOBS[name])).reduced.cores, Deferring()
+    size = next(method.propose(core, [()], Request(executor=executor))).bytes
+    request = Request(budget=sb.Budget(60, room * size), executor=executor)
+    alone = next(method.propose(core, [()], Request())).run()
+    assert next(method.propose(core, [()], request)).run() == alone
+    assert executor.most in ((3, 4) if room > 2 else (0,))
 
 
 def test_an_interrupt_cancels_what_has_not_started():

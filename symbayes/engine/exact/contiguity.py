@@ -36,7 +36,7 @@ from symbayes.engine.exact.moduli import by_moduli
 from symbayes.engine.exact.raising import Raising, split_by_pivot
 from symbayes.engine.exact.rings import Array, objects
 from symbayes.engine.integrand import Integrand, Product
-from symbayes.engine.parallel import elapsed, is_shared_out
+from symbayes.engine.parallel import elapsed, is_shared_out, room_for, workers
 from symbayes.engine.plan import Plan
 from symbayes.engine.queries import MonomialQueries
 from symbayes.engine.request import Request, Value
@@ -89,11 +89,16 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         size_bytes = max(size_bytes, cost.storage(calls, bits) + size * (600 + 100 * solved))
     seconds += (raises > 0) * states * (k + m) * 1e-6 + raises * (1e-4 + states * 2e-6)
     seconds += raises * states * cost.add(bits) + (2 + len(wanted.monomials)) * 2 * cost.gcd(bits)
+    size_bytes += cost.storage(states * bool(raises) + k * raises, bits)
+    moduli = 1
+    if forms.is_nonnegative and is_shared_out(seconds, request):
+        # Each worker holds all the tables, and so does this process.
+        moduli = int(min(workers(request), room_for(size_bytes, request) - 1))
     yield Plan(
         _METHOD,
         seconds,
-        size_bytes + cost.storage(states * bool(raises) + k * raises, bits),
-        lambda: _Run(forms, phases, seconds, request).values(wanted),
+        size_bytes,
+        lambda: _Run(forms, phases, moduli, request).values(wanted),
         f"up to {states} integrals at a time",
     )
 
@@ -116,10 +121,8 @@ def _shares(forms: Forms, done: int, samples: int) -> tuple[float, float]:
 class _Run:
     """K is kept whole: times q for each unit of degree, and over most of each power's factorial."""
 
-    def __init__(
-        self, forms: Forms, phases: list[_Phase], seconds: float, request: Request
-    ) -> None:
-        self.forms, self.phases, self.seconds, self.request = forms, phases, seconds, request
+    def __init__(self, forms: Forms, phases: list[_Phase], moduli: int, request: Request) -> None:
+        self.forms, self.phases, self.moduli, self.request = forms, phases, moduli, request
         self.arrangement, self.powers = Arrangement(forms.columns), list(forms.numerators)
         self.corners = [(1 << len(self.powers)) - 1 ^ 1 << i for i in range(len(self.powers))]
 
@@ -169,17 +172,16 @@ class _Run:
         """All steps but the last, in rounds. Each round's moduli are as long as it needs."""
         forms, phase, first = self.forms, self.phases[done], 1
         power, earlier = forms.powers[done], sum(forms.powers[:done])
-        may_share = forms.is_nonnegative and is_shared_out(self.seconds, self.request)
         while first < power:
             bits = max(each.bit_length() for each in state)
             steps = ceil(_ROUND_SECONDS / (phase.fixed + phase.per_bit * bits))
             counts = range(first, min(power, first + min(steps, max(64, (earlier + first) // 16))))
             advance = partial(raising.advance, counts=counts)
-            if may_share and bits > _SHORTEST_SHARED:
+            if self.moduli > 1 and bits > _SHORTEST_SHARED:
                 largest, total = max(forms.columns[done]), sum(self.powers)
                 growth = product([largest * (total + forms.denominator * n) for n in counts])
                 bits += (growth // product(list(map(raising.divisor, counts))) + 1).bit_length()
-                state = by_moduli(advance, state, bits, self.seconds, self.request)
+                state = by_moduli(advance, state, bits, self.moduli, self.request)
             else:
                 state = advance(state)
             first = counts.stop

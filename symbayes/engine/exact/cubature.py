@@ -60,7 +60,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         moduli, count = Primes.covering(rule.bits), piece_count(seconds, request)
         ends = [int(points) * i // count for i in range(count + 1)]
         pieces = [(moduli, low, high) for low, high in pairwise(ends)]
-        sums = np.sum(spread(rule.residues, pieces, seconds, request, _METHOD), axis=0)
+        sums = np.sum(spread(rule.residues, pieces, seconds, request, _METHOD, size), axis=0)
         return wanted.combine(rule.extrapolated(moduli.lift(sums)))
 
     yield Plan(_METHOD, elapsed(seconds, request), size, run, f"{points:.3g} points")

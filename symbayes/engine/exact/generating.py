@@ -28,6 +28,7 @@ from symbayes.engine.plan import Plan
 from symbayes.engine.queries import MonomialQueries
 from symbayes.engine.request import Request, Value
 
+_METHOD = "generating function"
 # A sum of 40 products of a residue and twice one fits a signed word. 2^40 points fit no budget.
 _MOST_FORMS = 40
 _BATCH_ENTRIES = 4_000_000
@@ -53,13 +54,14 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
         batch = min(batch, ceil(primes / _PIECES))
     each_batch = points * (5e-8 + m * 2e-8) + sum(forms.powers) * (m * 2e-5 + batch * 2e-6)
     seconds = 2e-4 + work + ceil(primes / batch) * each_batch + primes * 3e-5
+    size = 24 * points + 40 * widest * (len(chains) + m) * (batch + 1)
 
     def run() -> list[Value]:
         moduli = Primes.covering(bits, forms.denominator)
         pieces = [
             (forms, chains, Primes(moduli.values[i : i + batch])) for i in range(0, primes, batch)
         ]
-        residues = np.hstack(spread(_residues, pieces, seconds, request, "generating function"))
+        residues = np.hstack(spread(_residues, pieces, seconds, request, _METHOD, size))
         row_of = {chain: i for i, chain in enumerate([*chains, ()])}
         integers = moduli.lift(residues[[row_of[each] for each in asked]].T)
         closed, q = forms.normaliser(), forms.denominator
@@ -73,10 +75,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
             values.append(fmpq(integer * prod(rises), forms.raised_total(len(chain))) * scale)
         return wanted.combine(values)
 
-    size = 24 * points + 40 * widest * (len(chains) + m) * (batch + 1)
-    yield Plan(
-        "generating function", elapsed(seconds, request), size, run, f"modulo {primes} primes"
-    )
+    yield Plan(_METHOD, elapsed(seconds, request), size, run, f"modulo {primes} primes")
 
 
 def _bound_bits(forms: Forms, degree: int) -> int:

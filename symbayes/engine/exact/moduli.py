@@ -7,7 +7,7 @@ multiplied by, with shifts alone. Moduli with prime h have no factor in common, 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from math import lcm
+from math import inf, lcm
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from flint import fmpz
 
 from symbayes.engine.closed import product
 from symbayes.engine.exact.rings import Array, objects
-from symbayes.engine.parallel import spread, workers
+from symbayes.engine.parallel import spread
 from symbayes.engine.plan import NotApplicable
 from symbayes.engine.request import Request
 
@@ -74,10 +74,13 @@ class Modulus:
 
 
 def by_moduli(
-    advance: Callable[..., Array], state: Array, bits: int, seconds: float, request: Request
+    advance: Callable[..., Array], state: Array, bits: int, count: int, request: Request
 ) -> Array:
-    """``advance(state)``, whose entries lie in [0, 2^bits). It must also take a ``modulus``."""
-    count, lengths = workers(request), list[int]()
+    """``advance(state)``, whose entries lie in [0, 2^bits), on ``count`` workers.
+
+    ``advance`` must also take a ``modulus``.
+    """
+    lengths = list[int]()
     candidate = bits // count + 2
     while len(lengths) < count:
         lengths += [candidate] * fmpz(candidate).is_prime()
@@ -85,7 +88,7 @@ def by_moduli(
     state = objects(list(map(fmpz, state)))
     pieces = [(advance, state, h, [each for each in lengths if each != h]) for h in lengths]
     try:
-        shares = spread(_share, pieces, seconds, request)
+        shares = spread(_share, pieces, inf, request)
     except NotApplicable:
         return advance(state)
     return sum(shares) % product([Modulus(h).value for h in lengths])

@@ -105,10 +105,11 @@ class Summing:
         while todo := [(box, kind) for box, kind in kinds.items() if box not in done]:
             sized = [(grid.sizes(box), kind) for box, kind in todo]
             seconds = sum(self.seconds(*each) for each in sized)
+            size = max(self.bytes(*each) for each in sized)
             spent += seconds
-            if spent > budget.seconds or max(self.bytes(*each) for each in sized) > budget.bytes:
+            if spent > budget.seconds or size > budget.bytes:
                 break
-            done.update(zip((box for box, _ in todo), self._sum(todo, seconds), strict=True))
+            done.update(zip((box for box, _ in todo), self._sum(todo, seconds, size), strict=True))
             parts = {box: part for box, part in done.items() if part}
             errors = dict.fromkeys(done, inf) | self._errors(parts)
             # The bits asked for include a guard, so a near miss is worth more than a refusal.
@@ -165,14 +166,15 @@ class Summing:
             for (box, (_, error)), row in zip(parts.items(), rows, strict=True)
         }
 
-    def _sum(self, todo: list[tuple[Box, Any]], seconds: float) -> list[Part | None]:
+    def _sum(self, todo: list[tuple[Box, Any]], seconds: float, size: float) -> list[Part | None]:
         def arguments(box: Box, kind: Any) -> tuple[Any, ...]:
             return self.problem, self.grid.points(box), kind, self.centred
 
         if len(todo) > 1 and is_shared_out(seconds, self.request):
             pieces = [(pack(arguments(*each)),) for each in todo]
             work = partial(run_packed, _attempt, ctx.prec)
-            return list(map(unpack, spread(work, pieces, seconds, self.request, "quadrature")))
+            packed = spread(work, pieces, seconds, self.request, "quadrature", size)
+            return list(map(unpack, packed))
         return spread(
             lambda *each: _attempt(*arguments(*each)), todo, 0, self.request, "quadrature"
         )
