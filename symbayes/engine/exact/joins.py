@@ -144,7 +144,7 @@ class Pair(Step):
 
     def _arguments(self, ring: Ring, right: Array, shifts: Vector) -> tuple[Any, ...]:
         _, places, column, _ = self._indices
-        points = _reached(right)
+        points = reached(right)
         return (
             ring,
             self._start(shifts),
@@ -185,7 +185,7 @@ class Pair(Step):
             ]
             return np.concatenate(parts), scale
         table = np.zeros((self.widths[1], self.rest.size), dtype=object)
-        for points in _chunks(_reached(inputs[1]), len(rest)):
+        for points in _chunks(reached(inputs[1]), len(rest)):
             products = down[np.add.outer(places[points], rest)] * inputs[1][points, None]
             np.add.at(table, column[points], products)
         if not self.shared:
@@ -222,6 +222,6 @@ def _chunks(points: Array, rows: int) -> list[Array]:
     return [points[i : i + length] for i in range(0, len(points), length)]
 
 
-def _reached(values: Array) -> Array:
+def reached(values: Array) -> Array:
     # A ball that merely contains zero is neither equal nor unequal to it, and must stay.
     return np.flatnonzero(~(values == 0))

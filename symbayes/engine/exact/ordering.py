@@ -10,6 +10,7 @@ from itertools import combinations, count
 from symbayes.engine import cost
 from symbayes.engine.exact.boxes import Box
 from symbayes.engine.exact.joins import Convolve, Pair
+from symbayes.engine.exact.lines import Slide
 from symbayes.engine.exact.rings import Ring
 from symbayes.engine.exact.steps import Close, Power, Step
 from symbayes.engine.exact.substitution import Substitute
@@ -18,6 +19,7 @@ from symbayes.engine.exact.tallies import Network
 # No budget reaches a message this large, so planning stops there.
 _HOPELESS_SIZE = 10**12
 _MOST_COMPARED, _MOST_PAIRED = 12, 5
+_FEWEST_SLID = 1000
 
 
 class Hopeless(Exception):
@@ -36,6 +38,10 @@ class Rule(Enum):
     """The newest product, then as RANK: two long messages never have to meet."""
     SIZE = auto()
     """The fewest points, for lopsided counts."""
+
+
+def _can_slide(wide: Step, line: Step, box: Box) -> bool:
+    return len(line.box.axes) == 1 and len(wide.box.axes) == len(box.axes)
 
 
 class Ordering:
@@ -151,6 +157,9 @@ class Ordering:
         options: list[Step] = [Pair(left, right, box, self.ring)]
         if self.ring.has_convolution:
             options.append(Convolve(left, right, box, self.ring))
+            if len(box.axes) > 1 and box.size > _FEWEST_SLID:
+                orders = (left, right), (right, left)
+                options += [Slide(a, b, box, self.ring) for a, b in orders if _can_slide(a, b, box)]
         shared = [t for t in left.box.spans if t in right.box.spans and self._is_complete(t, 2)]
         closing = sum(t not in self._brackets for t in shared)
         for index in shared:
