@@ -52,9 +52,9 @@ def flint_threads(request: Request | None) -> Iterator[None]:
 
 
 def piece_count(seconds: float, request: Request) -> int:
-    """For work that splits freely: even shares, of about two seconds so that progress shows."""
+    """For work that splits freely: even shares, of about a second, so that it stops soon."""
     sharing = workers(request) if is_shared_out(seconds, request) else 1
-    return sharing * ceil(seconds / sharing / 2)
+    return sharing * ceil(seconds / sharing)
 
 
 def elapsed(seconds: float, request: Request) -> float:

@@ -99,7 +99,10 @@ class Ordering:
         """Close all that one message can close alone, and queue its other tallies."""
         while complete := [t for t in step.box.spans if self._is_complete(t, 1)]:
             if weights := [tally for tally in complete if tally not in self._brackets]:
-                step = self._add(Close(step, weights, self.tallies, self.ring))
+                close = Close(step, weights, self.tallies, self.ring)
+                if isinstance(step, Substitute):
+                    step.closed_by(close, self.ring)
+                step = self._add(close)
             else:
                 step = self._substitute(step, complete[0])
         for tally in step.box.spans:

@@ -16,7 +16,7 @@ from flint import arb, arb_poly, ctx, fmpq, fmpz, fmpz_mpoly_ctx, fmpz_poly
 
 from symbayes.engine import cost
 from symbayes.engine.closed import GammaProduct
-from symbayes.engine.exact import windows
+from symbayes.engine.exact import beta_rows, windows
 from symbayes.numbers.balls import to_ball
 from symbayes.numbers.scalars import Scalar
 
@@ -233,6 +233,8 @@ class Integers(Ring):
     def pascal(self, rows: Array, transposed: bool) -> Array:
         width = rows.shape[1]
         if transposed:
+            if len(rows) == 1 and (sums := beta_rows.binomial_sums(rows[0].tolist())):
+                return objects(sums).reshape(rows.shape)
             # C(m, j) C(j, e) = C(m, e) C(m - e, m - j), where m is the last index.
             binomials = self.sequence((range(width - 1, 0, -1), range(1, width)))[0]
             return self.pascal((rows * binomials)[:, ::-1], False)[:, ::-1] // binomials

@@ -144,6 +144,12 @@ class Close(Step):
     def transposed_seconds(self, bits: float, child: Step) -> float:
         return self._price(bits)[0]
 
+    @property
+    def is_one_beta(self) -> bool:
+        """It sums a whole line against the weights of one Beta."""
+        lengths = [line.length for line in self.lines]
+        return self.box.size == 1 and lengths == [self.peak] and self._tables[0][1] <= 2
+
     def _add_lines(self, box: Box, members: list[int]) -> None:
         while members:
             leader, *others = members

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from symbayes.engine import cost
+from symbayes.engine.exact import beta_rows
 from symbayes.engine.exact.boxes import Box, Span, Vector, combine
-from symbayes.engine.exact.rings import Array, Ring, Scaled
-from symbayes.engine.exact.steps import STEP_SECONDS, Step, height, scatter
+from symbayes.engine.exact.rings import Array, Integers, Ring, Scaled
+from symbayes.engine.exact.steps import STEP_SECONDS, Close, Step, height, scatter
 from symbayes.engine.exact.tallies import Tally
 
 
@@ -46,7 +47,7 @@ class Substitute(Step):
         self.box = Box(spans, [*moved, self.turn, self.first if most_shift else {}])
         width, rows = cost.real(self.width), cost.real(self.lines.size)
         self.bits = ring.bits(child.bits + width * (height(c1) + height(c2) - 2.7))
-        self._binomial_bits = ring.bits(width)
+        self._binomial_bits, self._meets_beta = ring.bits(width), False
         self.peak = rows * width + cost.real(self.box.size)
         self.seconds = 3 * STEP_SECONDS + rows * ring.pascal_seconds(width, child.bits)
         self.seconds += 3 * rows * width * cost.multiply(self.bits, width)
@@ -55,7 +56,12 @@ class Substitute(Step):
         """Each cell is also multiplied and divided by a binomial coefficient."""
         cells = cost.real(self.lines.size) * cost.real(self.width)
         weighing = 4 * cells * cost.multiply(bits, self._binomial_bits)
-        return super().transposed_seconds(bits, child) + weighing
+        return weighing + (0 if self._meets_beta else super().transposed_seconds(bits, child))
+
+    def closed_by(self, close: Close, ring: Ring) -> None:
+        """What comes down from one Beta is shifted by a recurrence."""
+        is_one_row = self.lines.size == 1 and beta_rows.SHORTEST <= self.width == self.box.size
+        self._meets_beta = is_one_row and close.is_one_beta and isinstance(ring, Integers)
 
     def serial_share(self, is_up: bool) -> float:
         return 0.75
