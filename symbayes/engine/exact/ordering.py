@@ -9,10 +9,11 @@ from itertools import combinations, count
 
 from symbayes.engine import cost
 from symbayes.engine.exact.boxes import Box
+from symbayes.engine.exact.closing import Close
 from symbayes.engine.exact.joins import Convolve, Pair
 from symbayes.engine.exact.lines import Slide
 from symbayes.engine.exact.rings import Ring
-from symbayes.engine.exact.steps import Close, Power, Step
+from symbayes.engine.exact.steps import Power, Step
 from symbayes.engine.exact.substitution import Substitute
 from symbayes.engine.exact.tallies import Network
 

@@ -11,8 +11,9 @@ import numpy as np
 from symbayes.engine import cost
 from symbayes.engine.exact import beta_rows
 from symbayes.engine.exact.boxes import Box, Span, Vector, combine
+from symbayes.engine.exact.closing import Close
 from symbayes.engine.exact.rings import Array, Integers, Ring, Scaled
-from symbayes.engine.exact.steps import STEP_SECONDS, Close, Step, height, scatter
+from symbayes.engine.exact.steps import STEP_SECONDS, Step, height, scatter
 from symbayes.engine.exact.tallies import Tally
 
 
