@@ -1,4 +1,4 @@
-"""Products line by line, wherever they can be used, against plain expansion."""
+"""Products line by line, and sums in thin slabs, against plain expansion."""
 
 import pickle
 from collections import Counter
@@ -8,7 +8,7 @@ import pytest
 from flint import arb, ctx
 from support.integrands import FAMILIES, random_queries
 
-from symbayes.engine.exact import elimination, expansion, ordering
+from symbayes.engine.exact import closing, elimination, expansion, ordering
 from symbayes.engine.exact.lines import Slide
 from symbayes.engine.integral import Integral
 from symbayes.engine.request import Request
@@ -37,6 +37,7 @@ def uses(monkeypatch):
             return self.copy().backward(ring, down, child, *arguments)
 
     monkeypatch.setattr(ordering, "Slide", Preferred)
+    monkeypatch.setattr(closing, "_SLAB", 5)
     monkeypatch.setattr(ordering, "_FEWEST_SLID", 0)
     monkeypatch.setattr(elimination, "_ORDERING_SECONDS", 0)
     return counts

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from math import gcd, log2
+from math import gcd, log2, prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +12,10 @@ import numpy as np
 from symbayes.engine import cost
 from symbayes.engine.exact.boxes import Box, Vector
 from symbayes.engine.exact.rings import Array, Ratios, Ring, Scaled
-from symbayes.engine.exact.steps import STEP_SECONDS, Step, height, scatter
+from symbayes.engine.exact.steps import STEP_SECONDS, Step, height
 from symbayes.engine.exact.tallies import Tally
+
+_SLAB = 50_000
 
 
 class _Line(NamedTuple):
@@ -81,6 +83,16 @@ class Close(Step):
 
     def transposed_seconds(self, bits: float, child: Step) -> float:
         return self._price(bits, -1)[0]
+
+    def peak_bytes(self, is_up: bool) -> float:
+        """Going up, only its tables, one slab and its result have long numbers."""
+        if not is_up:
+            return super().peak_bytes(is_up)
+        (child,) = self.children
+        slab = _SLAB + cost.real(prod(child.box.shape[1:]))
+        long = cost.real(self.box.size + sum(line.length for line in self.lines)) + slab
+        whole = cost.storage(self.peak, child.bits) / 2 + cost.storage(long, self.bits)
+        return min(whole, super().peak_bytes(is_up))
 
     @property
     def is_one_beta(self) -> bool:
@@ -151,6 +163,10 @@ class Close(Step):
             products.append(values)
         return products[0], products[1]
 
+    def _weights(self, ring: Ring, shifts: Vector) -> tuple[list[Array], Any]:
+        pairs = [ring.sequence(self._ratios(ring, line, shifts)) for line in self.lines]
+        return [table for table, _ in pairs], prod((s for _, s in pairs), start=ring.scale(1))
+
     @cached_property
     def _indices(self) -> tuple[list[Array], Array]:
         """Each has length one along the axes that it does not need, so that it broadcasts."""
@@ -171,23 +187,29 @@ class Close(Step):
         return found, shaped(self.box.positions(box), left)
 
     def forward(self, ring: Ring, inputs: Sequence[Array], shifts: Vector) -> Scaled:
-        indices, positions = self._indices
-        values, scale = inputs[0].reshape(self.children[0].box.shape or 1), ring.scale(1)
-        for line, index, summed in zip(self.lines, indices, self._summed, strict=True):
-            table, table_scale = ring.sequence(self._ratios(ring, line, shifts))
-            values, scale = values * table[index], scale * table_scale
-            if summed:
-                values = values.sum(axis=summed, keepdims=True)
-        return scatter(values.ravel(), positions.ravel(), self.box.size), scale
+        """In slabs along the first axis, since the weighted numbers are far longer."""
+        tables, scale = self._weights(ring, shifts)
+        values, positions = inputs[0].reshape(self.children[0].box.shape or 1), self._indices[1]
+        total, rows = np.zeros(self.box.size, dtype=object), _SLAB // values[:1].size + 1
+        for start in range(0, len(values), rows):
+            slab, places, *weights = (
+                each[start : start + rows] if len(each) > 1 else each
+                for each in (values, positions, *self._indices[0])
+            )
+            for table, index, summed in zip(tables, weights, self._summed, strict=True):
+                slab = slab * table[index]
+                if summed:
+                    slab = slab.sum(axis=summed, keepdims=True)
+            np.add.at(total, places.ravel(), slab.ravel())
+        return total, scale
 
     def backward(
         self, ring: Ring, down: Array, child: int, inputs: Sequence[Any], shifts: Vector
     ) -> Scaled:
-        indices, positions = self._indices
-        values, scale = down[positions], ring.scale(1)
-        for line, index in zip(self.lines[::-1], indices[::-1], strict=True):
-            table, table_scale = ring.sequence(self._ratios(ring, line, shifts))
-            values, scale = values * table[index], scale * table_scale
+        (indices, positions), (tables, scale) = self._indices, self._weights(ring, shifts)
+        values = down[positions]
+        for table, index in zip(tables[::-1], indices[::-1], strict=True):
+            values = values * table[index]
         return values.ravel(), scale
 
 

@@ -27,7 +27,8 @@ class Slide(Convolve):
     def __init__(self, wide: Step, line: Step, box: Box, ring: Ring) -> None:
         self.children, self.box, self.bases = (wide, line), box, {}
         self.bits, self._ring = ring.bits(wide.bits + line.bits), ring
-        self.peak = 1.5 * cost.real(box.size)
+        # It needs no working space, where other steps hold their arrays about three times.
+        self.peak = 0.5 * cost.real(box.size)
         # A line through the wide message ends where it leaves the span of any axis.
         ending = 0.0
         for axis in wide.box.axes.keys() & line.box.spans.keys():

@@ -92,12 +92,14 @@ class Passes:
         return parent.transposed_seconds(self.ring.bits(self.steps[-1].bits - parent.bits), step)
 
     def _best_junction(self) -> Step:
-        """Below the junction each query has its own messages, and above it they share them."""
+        """Of the steps on the heaviest path through the deepest change."""
         below: dict[Step, float] = {}
         for step in self.steps:
-            below[step] = step.seconds + sum(below[child] for child in step.children)
+            below[step] = self._every_version(step, True) + sum(
+                map(below.__getitem__, step.children)
+            )
         path = [self._deepest(self._changes.values())]
-        while len(self._changes) == 1 and path[-1].children:
+        while path[-1].children:
             path.append(max(path[-1].children, key=below.__getitem__))
         path.reverse()
         while path[-1] in self._parent:
@@ -105,10 +107,21 @@ class Passes:
         prices, down = {}, 0.0
         for step in reversed(path):
             if parent := self._parent.get(step):
-                down += self._seconds(step, False) + below[parent] - parent.seconds - below[step]
-            work = len(self._changes) * below[step] + down
-            prices[step] = self._elapsed(work, max(below[step], down))
+                down += self._every_version(step, False)
+                down += sum(below[child] for child in parent.children if child is not step)
+            meetings = len(self._changes) * self._meeting_seconds(step)
+            prices[step] = self._elapsed(below[step] + down, max(below[step], down)) + meetings
         return min(prices, key=prices.__getitem__)
+
+    def _every_version(self, step: Step, is_up: bool) -> float:
+        """The seconds for a message, made once for each set of changes that it can see."""
+        versions = {self._task(is_up, step, changes) for changes in self._changes.values()}
+        return len(versions) * self._seconds(step, is_up)
+
+    def _meeting_seconds(self, step: Step) -> float:
+        """For the inner product of the messages up from a step and down to it."""
+        above = self.ring.bits(self.steps[-1].bits - step.bits)
+        return cost.real(step.box.size) * (cost.multiply(step.bits, above) + cost.add(above))
 
     def _elapsed(self, work: float, longest_path: float) -> float:
         return max(elapsed(work, self.request), longest_path) if self._is_shared(work) else work
@@ -163,13 +176,13 @@ class Passes:
                 work += (seconds := self._seconds(task[1], task[0]))
                 earliest[task] += seconds * step.serial_share(task[0])
                 copies = sharing if isinstance(step, Pair) and step.splits else 1
-                peaks += [cost.storage(step.peak, step.bits)] * copies
+                peaks += [step.peak_bytes(task[0])] * copies
                 kept += self._bytes(task)
         seconds = self._elapsed(work, max(earliest.values()))
         peak = sum(nlargest(sharing if self._is_shared(work) else 1, peaks))
         for changes in self._changes.values():
-            size = cost.real(self._meeting(changes)[0][1].box.size)
-            seconds += 3e-5 + size * cost.multiply(final / 2) + ring.finishing_seconds(final)
+            seconds += self._meeting_seconds(self._meeting(changes)[0][1])
+            seconds += 3e-5 + ring.finishing_seconds(final)
         seconds += ring.closing_seconds(self._constant())
         size = 3 * peak + (0 if self._junction else kept)
         return seconds * ring.slowness, size * ring.slowness

@@ -36,6 +36,9 @@ class Step:
         """The cost of ``backward``, when the message from above has numbers of that size."""
         return 1.5 * self.seconds * min(4.0, (bits + 2000) / (self.bits + 2000))
 
+    def peak_bytes(self, is_up: bool) -> float:
+        return cost.storage(self.peak, self.bits)
+
     def serial_share(self, is_up: bool) -> float:
         """How much of its time is left when the step has two cores to itself."""
         return 1.0
