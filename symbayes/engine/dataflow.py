@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from symbayes.engine.parallel import workers
 from symbayes.engine.request import Request
 
-_SECONDS_PER_BYTE = 4e-9
+SECONDS_PER_BYTE = 4e-9
 _SHORTEST_SENT = 0.01
 # Tasks that follow each other travel together, so that less comes back: for this long, or for
 # so many times as long as a result that nothing else needs would be on its way.
@@ -131,7 +131,7 @@ class _Flow:
     def _is_worth_sending(self, key: Any) -> bool:
         task = self.tasks[key]
         size = task.bytes + sum(self.tasks[each].bytes for each in task.needs)
-        return task.seconds > max(_SHORTEST_SENT, size * _SECONDS_PER_BYTE)
+        return task.seconds > max(_SHORTEST_SENT, size * SECONDS_PER_BYTE)
 
     def _bundle(self, key: Any, waiting: dict[Any, None]) -> list[Any]:
         """A task and some that follow it, which stop waiting."""
@@ -140,7 +140,7 @@ class _Flow:
             del waiting[key]
             bundle.append(key)
             seconds += self.tasks[key].seconds
-            journey = self.tasks[key].bytes * _SECONDS_PER_BYTE * (self.uses[key] == 1)
+            journey = self.tasks[key].bytes * SECONDS_PER_BYTE * (self.uses[key] == 1)
             room = max(_BUNDLE_SECONDS, _BUNDLE_JOURNEYS * journey) - seconds
             following = (k for k in waiting if k in self.users[key] and self._is_ready(k, bundle))
             key = next((k for k in following if self.tasks[k].seconds < room), None)

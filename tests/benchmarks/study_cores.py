@@ -1,4 +1,4 @@
-"""Jobs of ten to twenty seconds, on one core and on two processes."""
+"""Jobs of about twenty seconds, on one core and on two processes."""
 
 from functools import partial
 from multiprocessing import SimpleQueue
@@ -45,23 +45,23 @@ def jobs():
     yield "30 x 7, dense", partial(constant, drawn(30, [range(30)] * 7, 7))
     yield "8 x 52, dense", partial(constant, drawn(8, [range(8)] * 52, 1))
     yield "a path of 30", partial(constant, drawn(30, [(i, i + 1) for i in range(29)], 1100))
-    yield "chain(4, 430), last lambda", partial(lambdas, (4, 430), False)
-    yield "chain(80, 2), last lambda", partial(lambdas, (80, 2), False)
-    yield "two coins", partial(coin, [143, 50, 204, 70, 210])
-    for name in "generic3_x5000", "smooth12_x17", "linkage_x12000":
+    yield "chain(4, 1000), last lambda", partial(lambdas, (4, 1000), False)
+    yield "chain(95, 2), last lambda", partial(lambdas, (95, 2), False)
+    yield "two coins", partial(coin, [306, 108, 438, 150, 450])
+    for name in "generic3_x5700", "smooth12_x20", "linkage_x17000":
         yield f"{name}, every variance", partial(spreads, workloads.named(name))
-    yield "chain(4, 200), every variance", partial(lambdas, (4, 200), True)
+    yield "chain(4, 340), every variance", partial(lambdas, (4, 340), True)
 
 
 NAMED = [
-    "generic3_x5000",
-    "generic4_x1800",
-    "generic5_x700",
-    "dense5_x1100",
+    "generic3_x5700",
+    "generic4_x2100",
+    "generic5_x800",
+    "dense5_x1350",
     "theta_x2000",
-    "crime_x850",
-    "smooth12_x28",
-    "linkage_x33000",
+    "crime_x1000",
+    "smooth12_x30",
+    "linkage_x42000",
 ]
 
 

@@ -84,7 +84,7 @@ def tiny_pieces(eager, monkeypatch):
         (elimination, "_ORDERING_SECONDS", 0),
         (joins, "_SHORTEST_SHARED", 0),
         (dataflow, "_SHORTEST_SENT", 0),
-        (dataflow, "_SECONDS_PER_BYTE", 1e-12),
+        (dataflow, "SECONDS_PER_BYTE", 1e-12),
         (dataflow, "_BUNDLE_JOURNEYS", 1e5),
         (dataflow, "_BUNDLE_SECONDS", 4e-4),
     ]:

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import inf
 
+from symbayes.engine.exact.messages import METHOD
 from symbayes.engine.exact.ordering import Hopeless, Ordering, Rule
 from symbayes.engine.exact.passes import Passes
 from symbayes.engine.exact.rings import Balls, Integers, Ring
@@ -45,7 +46,7 @@ def propose(core: Integrand, queries: Sequence[Product], request: Request) -> It
                 if best < spent:
                     return
                 spent += price
-                name = "elimination" + ring.name
+                name = METHOD + ring.name
                 try:
                     ordering = Ordering(network, ring, rule, patience)
                 except Hopeless as hopeless:

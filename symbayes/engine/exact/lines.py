@@ -7,6 +7,7 @@ cache where one long product does not.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +24,8 @@ _LINE_SECONDS = 8e-6
 
 class Slide(Convolve):
     """The second child has rank one, so its points lie evenly spaced in the product's array."""
+
+    _part = 0, 1
 
     def __init__(self, wide: Step, line: Step, box: Box, ring: Ring) -> None:
         self.children, self.box, self.bases = (wide, line), box, {}
@@ -53,6 +56,12 @@ class Slide(Convolve):
     def serial_share(self, is_up: bool) -> float:
         return 1.0
 
+    def part(self, number: int, count: int) -> Slide:
+        """The same step, as if the wide message were zero outside this part of its points."""
+        step = copy(self)
+        step._part = number, count
+        return step
+
     @cached_property
     def _spacing(self) -> tuple[int, int, int]:
         """The second child's first position, its stride, and how many places it covers."""
@@ -74,12 +83,21 @@ class Slide(Convolve):
             product = slice(start + first, end + first + count * stride, stride)
             yield slice(start, end + 1, stride), product
 
+    def _is_own(self) -> Array:
+        """Which points of the wide message are in this step's part. Lines mostly stay whole."""
+        positions, stride, (number, parts) = self._positions[0], self._spacing[1], self._part
+        lines = positions % stride if stride >= parts else positions // self.box.shape[-1]
+        return lines % parts == number
+
+    def _wide(self, values: Array) -> Array:
+        return self._spread(np.where(self._is_own(), values, 0), 0)
+
     def _along(self, values: Array) -> Array:
         first, stride, _ = self._spacing
         return self._spread(values, 1)[first::stride]
 
     def forward(self, ring: Ring, inputs: Sequence[Array], shifts: Vector) -> Scaled:
-        wide, line = self._spread(inputs[0], 0), self._along(inputs[1])
+        wide, line = self._wide(inputs[0]), self._along(inputs[1])
         total = np.zeros(self.box.size, dtype=object)
         for run, product in self._lines(reached(wide)):
             total[product] = ring.convolve(wide[run], line, len(total[product]))
@@ -92,10 +110,11 @@ class Slide(Convolve):
         positions = self._positions[child]
         if child == 0:
             line, total = self._along(inputs[1]), np.zeros(self.box.size, dtype=object)
-            for run, product in self._lines(positions):
+            own = self._is_own()
+            for run, product in self._lines(positions[own]):
                 total[run] = _correlate(ring, down[product], line, len(total[run]))
-            return total[positions], 1
-        wide, total = self._spread(inputs[0], 0), np.zeros(count, dtype=object)
+            return np.where(own, total[positions], 0), 1
+        wide, total = self._wide(inputs[0]), np.zeros(count, dtype=object)
         for run, product in self._lines(reached(wide)):
             total += _correlate(ring, down[product], wide[run], count)
         return total[(positions - first) // stride], 1

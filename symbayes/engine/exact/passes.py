@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from functools import partial, reduce
 from heapq import nlargest
+from operator import add
 from typing import Any, TypeAlias
 
-import numpy as np
 from flint import arb, fmpq
 
 from symbayes.engine import cost
 from symbayes.engine.closed import GammaProduct, rising
-from symbayes.engine.dataflow import Task, run_tasks
+from symbayes.engine.dataflow import SECONDS_PER_BYTE, Task, run_tasks
 from symbayes.engine.exact.boxes import Vector
+from symbayes.engine.exact.closing import Close
 from symbayes.engine.exact.joins import Pair
+from symbayes.engine.exact.lines import Slide
+from symbayes.engine.exact.messages import METHOD, inner_products, message, unit
 from symbayes.engine.exact.ordering import Ordering
-from symbayes.engine.exact.rings import Integers, Ring, Scaled
+from symbayes.engine.exact.rings import Integers
 from symbayes.engine.exact.steps import Step
 from symbayes.engine.exact.tallies import Network
-from symbayes.engine.parallel import elapsed, flint_threads, is_shared_out, workers
+from symbayes.engine.parallel import elapsed, is_shared_out, workers
 from symbayes.engine.plan import NotApplicable
 from symbayes.engine.request import Request, Value
 from symbayes.numbers.scalars import normal
@@ -29,6 +33,8 @@ Changes: TypeAlias = tuple[tuple[Step, tuple[tuple[int, int], ...]], ...]
 
 # Past this many queries times steps, a pass for each query is not worth pricing.
 _MOST_REPEATED = 1500
+# Each part repeats the other steps, so more would gain little.
+_MOST_PARTS = 4
 
 
 def _key(shifts: Vector) -> tuple[tuple[int, int], ...]:
@@ -64,8 +70,9 @@ class Passes:
         for junction in junctions:
             self._junction = junction
             self._tasks = self._schedule()
-            options.append((self._estimate(), self._junction, self._tasks))
-        self.cost, self._junction, self._tasks = min(options, key=lambda option: option[0])
+            options += [(*each, self._junction, self._tasks) for each in self._estimates()]
+        best = min(options, key=lambda option: option[0])
+        self.cost, self._divided, self._junction, self._tasks = best
 
     def _changes_of(self, shifts: Vector) -> Changes:
         by_step: dict[Step, list[tuple[int, int]]] = {}
@@ -95,9 +102,7 @@ class Passes:
         """Of the steps on the heaviest path through the deepest change."""
         below: dict[Step, float] = {}
         for step in self.steps:
-            below[step] = self._every_version(step, True) + sum(
-                map(below.__getitem__, step.children)
-            )
+            below[step] = self._every_version(step, True) + sum(below[c] for c in step.children)
         path = [self._deepest(self._changes.values())]
         while path[-1].children:
             path.append(max(path[-1].children, key=below.__getitem__))
@@ -164,12 +169,14 @@ class Passes:
         is_up, step, _ = task
         return cost.storage(cost.real(step.box.size), (step if is_up else self.steps[-1]).bits)
 
-    def _estimate(self) -> tuple[float, float]:
+    def _estimates(self) -> Iterator[tuple[tuple[float, float], Slide | None]]:
+        """Seconds and bytes: by branch, and perhaps with one step's lines divided."""
         ring, final = self.ring, self.steps[-1].bits
         sharing = 1 if self.request.executor is None else workers(self.request)
         work = kept = 0.0
         peaks = [0.0]
         earliest: dict[Any, float] = {}
+        divisible: dict[Slide, float] = defaultdict(float)
         for task, needs in self._tasks.items():
             earliest[task] = max(map(earliest.__getitem__, needs), default=0.0)
             if step := self._worker(task):
@@ -178,14 +185,25 @@ class Passes:
                 copies = sharing if isinstance(step, Pair) and step.splits else 1
                 peaks += [step.peak_bytes(task[0])] * copies
                 kept += self._bytes(task)
-        seconds = self._elapsed(work, max(earliest.values()))
-        peak = sum(nlargest(sharing if self._is_shared(work) else 1, peaks))
+                # Closing the lines that a part leaves empty costs little.
+                source = step.children[0] if task[0] and isinstance(step, Close) else step
+                if isinstance(source, Slide):
+                    divisible[source] += seconds
+        ending = ring.closing_seconds(self._constant())
         for changes in self._changes.values():
-            seconds += self._meeting_seconds(self._meeting(changes)[0][1])
-            seconds += 3e-5 + ring.finishing_seconds(final)
-        seconds += ring.closing_seconds(self._constant())
-        size = 3 * peak + (0 if self._junction else kept)
-        return seconds * ring.slowness, size * ring.slowness
+            ending += self._meeting_seconds(self._meeting(changes)[0][1])
+            ending += 3e-5 + ring.finishing_seconds(final)
+        kept = 0 if self._junction else kept
+        is_shared = self._is_shared(work)
+        # Branches would have to send the wide products, where parts send nothing.
+        sent = sum(self._bytes(t) for t in self._tasks if isinstance(t[1], Slide) and is_shared)
+        branches = self._elapsed(work, max(earliest.values())) + sent * SECONDS_PER_BYTE
+        seconds = min(work, branches) + ending
+        size = 3 * sum(nlargest(sharing if is_shared else 1, peaks)) + kept
+        yield (seconds * ring.slowness, size * ring.slowness), None
+        for step, own in divisible.items() if is_shared else ():
+            seconds = work - own + elapsed(own, self.request) + ending
+            yield (seconds, min(sharing, _MOST_PARTS) * (3 * max(peaks) + kept)), step
 
     def _base(self, index: int) -> int:
         step = self._closer.get(index)
@@ -218,57 +236,46 @@ class Passes:
 
     def _answers(self) -> Iterator[tuple[Any, Value]]:
         numbers = {task: number for number, task in enumerate(self._tasks)}
-        tasks = {numbers[task]: self._work(task, numbers) for task in self._tasks}
-        meetings = {k: [numbers[t] for t in self._meeting(c)] for k, c in self._changes.items()}
-        work = sum(task.seconds for task in tasks.values())
-        kept = {number for pair in meetings.values() for number in pair}
-        messages = run_tasks(tasks, kept, self.request, "elimination", self._is_shared(work))
-        for key, pair in meetings.items():
-            (up, up_scale), (down, down_scale) = (messages[number] for number in pair)
-            scale = up_scale * down_scale
+        meetings = [[numbers[t] for t in self._meeting(c)] for c in self._changes.values()]
+        if self._divided:
+            parts = self._in_parts(self._divided, numbers, meetings)
+        else:
+            tasks = {numbers[task]: self._work(task, numbers, self.request) for task in self._tasks}
+            is_shared = self._is_shared(sum(task.seconds for task in tasks.values()))
+            parts = [inner_products(tasks, meetings, self.request, is_shared)]
+        for key, *products in zip(self._changes, *parts, strict=True):
+            raised = self.ring.scale(1)
             for index, shift in key:
                 for start, sign in self.network.tallies[index].risings:
-                    scale *= (
+                    raised *= (
                         self.ring.scale(rising(normal(start + self._base(index)), shift)) ** sign
                     )
-            yield key, self.ring.finish(up.dot(down), scale)
+            yield key, reduce(add, (self.ring.finish(v, scale * raised) for v, scale in products))
 
-    def _work(self, task: Any, numbers: Mapping[Any, int]) -> Task:
+    def _in_parts(self, divided: Slide, numbers: Mapping[Any, int], meetings: Any) -> list[Any]:
+        """Each worker does everything, with a part of one step's lines. Their answers add up."""
+        count, wholes = min(workers(self.request), _MOST_PARTS), {}
+        for number in range(count):
+            swap: dict[Step, Step] = {divided: divided.part(number, count)}
+            tasks = {numbers[task]: self._work(task, numbers, None, swap) for task in self._tasks}
+            run = partial(inner_products, tasks, meetings, Request(), False)
+            wholes[number] = Task(run, [], self.cost[0], 0.0, run)
+        return list(run_tasks(wholes, wholes, self.request, METHOD, True).values())
+
+    def _work(
+        self,
+        task: Any,
+        numbers: Mapping[Any, int],
+        request: Request | None,
+        swap: Mapping[Step, Step] = {},
+    ) -> Task:
         is_up, step, changes = task
         if (worker := self._worker(task)) is None:
-            run = partial(_unit, self.ring)
+            run = partial(unit, self.ring)
             return Task(run, [], 0.0, 0.0, run)
         shifts = dict(dict(changes).get(worker, ()))
         child = None if is_up else list(worker.children).index(step)
-        run = partial(_message, self.ring, worker, shifts, child)
+        run = partial(message, self.ring, swap.get(worker, worker), shifts, child)
         needs = [numbers[each] for each in self._tasks[task]]
         seconds = self._seconds(step, is_up)
-        return Task(run, needs, seconds, self._bytes(task), partial(run, request=self.request))
-
-
-def _unit(ring: Ring) -> Scaled:
-    return np.ones(1, dtype=object), ring.scale(1)
-
-
-def _message(
-    ring: Ring,
-    step: Step,
-    shifts: Vector,
-    child: int | None,
-    *inputs: Scaled,
-    request: Request | None = None,
-) -> Scaled:
-    """The step's own message, or the one down to a child. With a request it takes all cores."""
-    arrays = [values for values, _ in inputs]
-    if request and child is None and isinstance(step, Pair) and step.splits:
-        values, scale = step.forward_on(request, ring, arrays, shifts)
-    else:
-        with flint_threads(request):
-            if child is None:
-                values, scale = step.forward(ring, arrays, shifts)
-            else:
-                siblings = [arrays[-1]] * len(step.children)
-                values, scale = step.backward(ring, arrays[0], child, siblings, shifts)
-    for _, each in inputs:
-        scale = scale * each
-    return values, scale
+        return Task(run, needs, seconds, self._bytes(task), partial(run, request=request))
