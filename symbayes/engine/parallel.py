@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
 from math import ceil, inf
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,7 +14,7 @@ from flint import ctx
 from symbayes.engine.request import Request
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
+    from concurrent.futures import Executor
 
 Result = TypeVar("Result")
 
@@ -25,9 +26,14 @@ def is_shared_out(seconds: float, request: Request) -> bool:
     return request.executor is not None and seconds >= _WORTH_SENDING
 
 
+def _pool_size(request: Request) -> int | None:
+    """The standard pools and loky's keep their size."""
+    return getattr(request.executor, "_max_workers", None)
+
+
 def workers(request: Request) -> int:
-    """The standard pools and loky's keep their size. Any other is taken to match this machine."""
-    return max(2, getattr(request.executor, "_max_workers", None) or os.cpu_count() or 2)
+    """An executor of unknown size is taken to match this machine."""
+    return max(2, _pool_size(request) or os.cpu_count() or 2)
 
 
 def room_for(size: float, request: Request) -> float:
@@ -75,19 +81,40 @@ def spread(
     ``seconds`` is the estimate for all of them, and ``size`` the bytes that one needs while it
     runs. Progress is reported if ``task`` names the work.
     """
-    results: list[Result] = []
-    futures: list[Future[Result]] = []
-    at_once = int(min(len(pieces), room_for(size, request)))
-    executor = request.executor if is_shared_out(seconds, request) and at_once > 1 else None
-    try:
-        for done, piece in enumerate(pieces):
-            if executor is not None:
-                following = pieces[len(futures) : done + at_once]
-                futures.extend(executor.submit(function, *each) for each in following)
-            results.append(futures[done].result() if futures else function(*piece))
+    # A pool cannot cancel what it has queued, so it is given only one piece ahead.
+    ahead = (_pool_size(request) or inf) + 1
+    at_once = int(min(len(pieces), room_for(size, request), ahead))
+    finished: Generator[tuple[int, Result], None, None]
+    if request.executor is not None and is_shared_out(seconds, request) and at_once > 1:
+        finished = _as_finished(request.executor, function, pieces, at_once)
+    else:
+        finished = ((number, function(*piece)) for number, piece in enumerate(pieces))
+    results: dict[int, Result] = {}
+    with closing(finished):
+        for number, result in finished:
+            results[number] = result
             if task:
-                request.report(task, (done + 1) / len(pieces))
+                request.report(task, len(results) / len(pieces))
+    return [results[number] for number in range(len(pieces))]
+
+
+def _as_finished(
+    executor: Executor,
+    function: Callable[..., Result],
+    pieces: Sequence[tuple[Any, ...]],
+    at_once: int,
+) -> Generator[tuple[int, Result], None, None]:
+    from concurrent.futures import FIRST_COMPLETED, wait
+
+    waiting, running = enumerate(pieces), dict[Any, int]()
+    try:
+        while True:
+            for number, piece in islice(waiting, at_once - len(running)):
+                running[executor.submit(function, *piece)] = number
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
     finally:
-        for future in futures[len(results) :]:
+        for future in running:
             future.cancel()
-    return results

@@ -6,7 +6,6 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
 from random import Random
-from types import SimpleNamespace
 
 import pytest
 from flint import ctx, fmpz
@@ -171,8 +170,8 @@ def test_many_workers_do_not_put_a_job_past_its_memory(eager):
     assert sb.carlson_r(*job, budget=budget, executor=Pickling(1000)) == sb.carlson_r(*job)
 
 
-class Deferring(Executor):
-    """A large pool on which every piece is under way until its result is asked for."""
+class Uncollected(Executor):
+    """A large pool, which counts the pieces whose results have not been asked for."""
 
     _max_workers = 1000
     running = most = 0
@@ -184,7 +183,10 @@ class Deferring(Executor):
 
         self.running += 1
         self.most = max(self.most, self.running)
-        return SimpleNamespace(result=result)
+        future = Future()
+        future.set_result(None)
+        future.result = result
+        return future
 
 
 @pytest.mark.parametrize(
@@ -194,7 +196,7 @@ class Deferring(Executor):
 @pytest.mark.parametrize("room", [1.5, 4.5])
 def test_no_more_pieces_run_at_once_than_memory_holds(name, method, room, eager, monkeypatch):
     monkeypatch.setattr(cubature, "piece_count", lambda *_: 9)
-    (core,), executor = Integral(carlson_integrand(*JOBS[name])).reduced.cores, Deferring()
+    (core,), executor = Integral(carlson_integrand(*JOBS[name])).reduced.cores, Uncollected()
     size = next(method.propose(core, [()], Request(executor=executor))).bytes
     request = Request(budget=sb.Budget(60, room * size), executor=executor)
     alone = next(method.propose(core, [()], Request())).run()
@@ -213,9 +215,9 @@ def test_an_interrupt_cancels_what_has_not_started():
             started.append(Future() if started else super().submit(function, *piece))
             return started[-1]
 
-    with Lazy(1) as executor, pytest.raises(KeyboardInterrupt):
+    with Lazy(2) as executor, pytest.raises(KeyboardInterrupt):
         request = Request(executor=executor, progress=interrupt)
-        parallel.spread(abs, [(-1,), (-2,), (-3,)], 10, request, "task")
+        parallel.spread(abs, [(-1,)] * 9, 10, request, "task")
     assert [future.cancelled() for future in started] == [False, True, True]
 
 
