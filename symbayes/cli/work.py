@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -45,6 +46,8 @@ def local_workers(jobs: int) -> Iterator[Any]:
 
     # After Ctrl-C, loky's tracker frees the semaphores. With this option it does so silently.
     sys.warnoptions.append("ignore:resource_tracker")
+    # loky replaces a worker that has grown, and would blame a memory leak.
+    warnings.filterwarnings("ignore", "A worker was restarted")
     executor = Workers(jobs, initializer=_end_with, initargs=(os.getpid(),))
     try:
         yield executor

@@ -11,6 +11,8 @@ from symbayes.engine.parallel import workers
 from symbayes.engine.request import Request
 
 SECONDS_PER_BYTE = 4e-9
+# At this size, copying and fresh pages double a message's cost for each byte.
+_BULKY = 2e8
 _SHORTEST_SENT = 0.01
 # Tasks that follow each other travel together, so that less comes back: for this long, or for
 # so many times as long as a result that nothing else needs would be on its way.
@@ -103,6 +105,9 @@ class _Flow:
         running = self.running
         try:
             while waiting or running:
+                # Before any more work here, so that no worker waits for it.
+                for future in [each for each in running if each.done()]:
+                    self._finish(running.pop(future).bundle, future.result())
                 ready = [key for key in waiting if self._is_ready(key)]
                 light = next((key for key in ready if not self._is_worth_sending(key)), None)
                 heavy = next(filter(self._is_worth_sending, ready), None)
@@ -112,14 +117,13 @@ class _Flow:
                 has_room &= light is None or self.tasks[light].seconds > _SHORTEST_SENT
                 if has_room and not is_alone and ahead[heavy] < (1 - _LEAST_ASIDE) * self.left:
                     self._submit(self._bundle(heavy, waiting))
-                elif light is not None or not running:
+                elif light is not None or (heavy is not None and not running):
                     key = heavy if light is None else light
                     del waiting[key]
                     task = self.tasks[key]
                     self.run_here(key, task.run if running else task.on_all_cores)
                 else:
-                    for future in wait(running, _REPORT_SECONDS, FIRST_COMPLETED).done:
-                        self._finish(running.pop(future).bundle, future.result())
+                    wait(running, _REPORT_SECONDS, FIRST_COMPLETED)
                     self._report()
         finally:
             for future in running:
@@ -131,7 +135,7 @@ class _Flow:
     def _is_worth_sending(self, key: Any) -> bool:
         task = self.tasks[key]
         size = task.bytes + sum(self.tasks[each].bytes for each in task.needs)
-        return task.seconds > max(_SHORTEST_SENT, size * SECONDS_PER_BYTE)
+        return task.seconds > max(_SHORTEST_SENT, size * SECONDS_PER_BYTE * (1 + size / _BULKY))
 
     def _bundle(self, key: Any, waiting: dict[Any, None]) -> list[Any]:
         """A task and some that follow it, which stop waiting."""
