@@ -201,7 +201,8 @@ def test_no_more_pieces_run_at_once_than_memory_holds(name, method, room, eager,
     request = Request(budget=sb.Budget(60, room * size), executor=executor)
     alone = next(method.propose(core, [()], Request())).run()
     assert next(method.propose(core, [()], request)).run() == alone
-    assert executor.most in ((3, 4) if room > 2 else (0,))
+    # The recurrence also keeps its tables at home. With room for one piece, none is sent.
+    assert executor.most == (int(room) - (method is contiguity) if room > 2 else 0)
 
 
 def test_an_interrupt_cancels_what_has_not_started():

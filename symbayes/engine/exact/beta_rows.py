@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from flint import fmpq, fmpz, fmpz_mat
+from flint import fmpq, fmpz, fmpz_mat, fmpz_poly
 
 SHORTEST = 64
 """A Taylor shift is as quick on shorter rows."""
@@ -38,5 +38,5 @@ def _guess(row: Sequence[Any]) -> list[fmpz] | None:
             return None
         equations.append([e * ratio.p, ratio.p, -e * ratio.q, -ratio.q])
     relation = fmpz_mat(equations).nullspace()[0].transpose().tolist()[0]
-    shared = relation[0].gcd(relation[1]).gcd(relation[2]).gcd(relation[3])
+    shared = fmpz_poly(relation).content()
     return [each // shared for each in relation]

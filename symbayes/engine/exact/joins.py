@@ -66,7 +66,7 @@ class Convolve(Step):
         self, ring: Ring, down: Array, child: int, inputs: Sequence[Any], shifts: Vector
     ) -> Scaled:
         other = self._spread(inputs[1 - child], 1 - child)
-        return ring.convolve(down[::-1], other, len(down))[::-1][self._positions[child]], 1
+        return correlate(ring, down, other)[self._positions[child]], 1
 
 
 class Pair(Step):
@@ -192,6 +192,11 @@ class Pair(Step):
             return table[0], 1
         rows, scale = _hankel(ring, table.T, self._start(shifts), self.widths[0])
         return rows.ravel()[cells], scale
+
+
+def correlate(ring: Ring, down: Array, other: Array) -> Array:
+    """out[i] = sum over j of down[i + j] * other[j]."""
+    return ring.convolve(down[::-1], other, len(down))[::-1]
 
 
 def _hankel(ring: Ring, rows: Array, start: Scalar | None, size: int) -> Scaled:

@@ -15,7 +15,7 @@ import numpy as np
 
 from symbayes.engine import cost
 from symbayes.engine.exact.boxes import Box, Vector
-from symbayes.engine.exact.joins import Convolve, reached
+from symbayes.engine.exact.joins import Convolve, correlate, reached
 from symbayes.engine.exact.rings import Array, Ring, Scaled, objects
 from symbayes.engine.exact.steps import STEP_SECONDS, Step
 
@@ -112,14 +112,9 @@ class Slide(Convolve):
             line, total = self._along(inputs[1]), np.zeros(self.box.size, dtype=object)
             own = self._is_own()
             for run, product in self._lines(positions[own]):
-                total[run] = _correlate(ring, down[product], line, len(total[run]))
+                total[run] = objects(correlate(ring, down[product], line).tolist(), len(total[run]))
             return np.where(own, total[positions], 0), 1
         wide, total = self._wide(inputs[0]), np.zeros(count, dtype=object)
         for run, product in self._lines(reached(wide)):
-            total += _correlate(ring, down[product], wide[run], count)
+            total += objects(correlate(ring, down[product], wide[run]).tolist(), count)
         return total[(positions - first) // stride], 1
-
-
-def _correlate(ring: Ring, down: Array, other: Array, size: int) -> Array:
-    """out[i] = sum over j of down[i + j] * other[j]."""
-    return objects(ring.convolve(down[::-1], other, len(down))[::-1][:size].tolist(), size)
